@@ -1,0 +1,104 @@
+"""The Python API: one interface to a model folder and to a running service."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal, Protocol, Self, TypedDict, TypeVar, Unpack
+
+from exaudit.errors import InvalidInput
+from exaudit.messages import AuditRequest, Result, ScoreRequest
+
+_Request = TypeVar("_Request", bound=ScoreRequest)
+_NOTE_IDS = ("note_id", "patient_id", "encounter_id")
+
+
+class Backend(Protocol):
+    def score(self, request: ScoreRequest) -> Result: ...
+
+    def audit(self, request: AuditRequest) -> Result: ...
+
+    def close(self) -> None: ...
+
+
+class ScoreOptions(TypedDict, total=False):
+    """The fields of `exaudit.v1.ScoreRequest` and of its note."""
+
+    note_id: str
+    patient_id: str
+    encounter_id: str
+    top_k: int
+    logit_offset: float
+    labels: Iterable[str]
+    offset_unit: Literal["code_point", "utf16"]
+    include_exemplars: bool
+    model_version: str
+
+
+class AuditOptions(ScoreOptions, total=False):
+    rule: Literal["model", "exa", "only_db", "exadr", "exadr_t"]
+    min_weight: float
+    exact: bool
+
+
+class Model:
+    """Made by `load` or `connect`. Threads may share it. Failures raise `ExauditError`."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def score(self, text: str, **options: Unpack[ScoreOptions]) -> Result:
+        """The note's codes, best first, each with the words behind it."""
+        return self._backend.score(_request(ScoreRequest, text, dict(options), ScoreOptions))
+
+    def audit(self, text: str, **options: Unpack[AuditOptions]) -> Result:
+        """As `score`, and for each code the nearest precedent of each status."""
+        return self._backend.audit(_request(AuditRequest, text, dict(options), AuditOptions))
+
+    def close(self) -> None:
+        """Let go of the embedded index or the connection."""
+        self._backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+# The heavy imports wait inside the functions, so that `import exaudit` and `exaudit --help` answer at once.
+
+
+def load(folder: str | os.PathLike[str], *, device: Literal["cpu", "cuda"] | None = None) -> Model:
+    """Run a model folder's release in this process."""
+    from exaudit.audit.engine import Engine
+    from exaudit.index.folder import ModelFolder
+    from exaudit.settings import read_settings
+
+    engine = Engine(ModelFolder.existing(Path(folder)), read_settings(device=device))
+    engine.models.get()
+    return Model(engine)
+
+
+def connect(address: str, *, timeout: float = 60) -> Model:
+    """Call `exaudit serve` at HOST:PORT, waiting at most `timeout` seconds for each note."""
+    from exaudit.rpc.client import Client
+
+    return Model(Client(address, timeout))
+
+
+def _request(kind: type[_Request], text: str, options: dict[str, Any], allowed: type) -> _Request:
+    from pydantic import ValidationError
+
+    from exaudit.validation import adapter_for
+
+    if unknown := options.keys() - allowed.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    if not isinstance(text, str):
+        raise TypeError(f"the note's text must be a str, not {type(text).__name__}")
+    note = {"text": text} | {name: options.pop(name) for name in _NOTE_IDS if name in options}
+    try:
+        return adapter_for(kind).validate_python({"note": note, **options})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = [part for part in problem["loc"] if isinstance(part, str)][-1]
+        raise InvalidInput("BAD_OPTION", f"{name} is not valid: {problem['msg']}.") from None

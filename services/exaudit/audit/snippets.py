@@ -1,0 +1,20 @@
+"""A range of a text in its context."""
+
+import re
+
+from exaudit.messages import Snippet
+
+CONTEXT_CHARACTERS = 80
+"""On each side: enough to see that "denies A, B and C" denies C."""
+
+_LEADING_WORD, _TRAILING_WORD = re.compile(r"\S*\s+"), re.compile(r"\s+\S*\Z")
+
+
+def snippet(text: str, start: int, end: int, context: int = CONTEXT_CHARACTERS) -> Snippet:
+    """The context ends at a space where there is one, so that no word is cut."""
+    before, after = text[max(0, start - context) : start], text[end : end + context]
+    if start > context and (cut := _LEADING_WORD.match(before)):
+        before = before[cut.end() :]
+    if end + context < len(text):
+        after = _TRAILING_WORD.sub("", after, count=1)
+    return Snippet(before, text[start:end], after)

@@ -1,0 +1,54 @@
+"""The command line. A command parses, calls an importable function, and prints.
+
+Commands import what they need when they run, so that `--help` answers at once.
+"""
+
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from exaudit.cli import demo, index, model, notes, serve, training
+from exaudit.cli.terminal import complain
+from exaudit.errors import Damaged, ExauditError, InvalidInput, NotFound, WrongState
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (demo.demo, training.train, training.evaluate, notes.score, notes.audit, serve.serve):
+    app.command()(command)
+app.add_typer(model.app, name="model")
+app.add_typer(index.app, name="index")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"exaudit {version('exaudit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Suggest codes for clinical notes, and show the words and the precedents behind each."""
+
+
+def exit_code(error: ExauditError) -> int:
+    return 2 if isinstance(error, InvalidInput | NotFound | WrongState | Damaged) else 1
+
+
+def main() -> None:
+    os.umask(0o077)  # for the files that libraries write on our behalf
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # we report its failures ourselves, in one line
+    try:
+        app()
+    except ExauditError as error:
+        complain(error.message)
+        sys.exit(exit_code(error))
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        complain(f"{place}{error.strerror or error}; check the path, its permissions and the free space.")
+        sys.exit(1)

@@ -1,0 +1,35 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from exaudit.errors import InvalidInput
+
+
+class DeviceName(StrEnum):
+    CPU = "cpu"
+    CUDA = "cuda"
+
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A model folder.")]
+Data = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DATA", help="A file of coded notes, or a folder with train, dev and test files and a labels.tsv."
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Device = Annotated[DeviceName | None, typer.Option(help="Where the network runs. The default is cpu.")]
+Server = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Call a running service, in place of DIR.")]
+
+
+def split_target(words: list[str] | None, server: str | None, *names: str) -> tuple[Path | None, list[str]]:
+    """From `DIR NAME...` or `--server HOST:PORT NAME...`: the folder, if there is one, and the other arguments."""
+    words = words or []
+    if len(words) != len(names) + (not server):
+        rest = "".join(f" {name}" for name in names)
+        raise InvalidInput("BAD_ARGUMENTS", f"Give either DIR{rest}, or --server HOST:PORT{rest}.")
+    return (None, words) if server else (Path(words[0]), words[1:])

@@ -1,0 +1,71 @@
+"""`exaudit demo`."""
+
+import shutil
+import sys
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+from shlex import quote
+from typing import Annotated
+
+import typer
+
+from exaudit.api import connect
+from exaudit.cli.render import print_result
+from exaudit.cli.terminal import progress_bars, say
+from exaudit.cli.training import require_trainer, train_demo_model
+from exaudit.errors import InvalidInput
+
+DEFAULT_FOLDER = "exaudit-demo"
+
+
+def demo(
+    out: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help=f"A new or empty folder. The default is {DEFAULT_FOLDER}.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Decides the notes and the weights.")] = 0,
+) -> None:
+    """Do the whole job on generated notes: train, index, serve and audit."""
+    require_trainer()
+    from exaudit.audit.engine import Engine
+    from exaudit.index.folder import ModelFolder
+    from exaudit.notes import generated
+    from exaudit.rpc.server import Server
+    from exaudit.settings import read_settings
+
+    settings = read_settings()
+    out = out or _unused_folder()
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InvalidInput("FOLDER_NOT_EMPTY", f"{out} is not empty; name a new folder.")
+    notes, model, example = out / "notes", out / "model", out / "note.txt"
+    say("The demo's notes are generated from templates. They describe nobody, and its figures mean nothing.\n")
+    generated.write_corpus(notes, seed)
+    example.write_text(generated.EXAMPLE, encoding="utf-8")
+    with progress_bars() as progress:
+        train_demo_model(notes, model, seed, settings, progress)
+
+    with closing(Engine(ModelFolder(model), settings)) as engine:
+        server = Server(engine, "127.0.0.1", 0)
+        try:
+            with connect(server.address) as client:
+                result = client.audit(generated.EXAMPLE)
+        finally:
+            server.stop()
+    say(f"\nThis note, audited over gRPC at {server.address}:\n\n{generated.EXAMPLE}")
+    print_result(result, generated.EXAMPLE, str(example))
+    _suggest_next_steps(*(quote(str(path)) for path in (model, notes, example)))
+
+
+def _unused_folder() -> Path:
+    names = (DEFAULT_FOLDER if number == 1 else f"{DEFAULT_FOLDER}-{number}" for number in count(1))
+    return next(Path(name) for name in names if not Path(name).exists())
+
+
+def _suggest_next_steps(model: str, notes: str, example: str) -> None:
+    # Under `make demo` the command is not on the PATH.
+    exaudit = "exaudit" if shutil.which("exaudit") else quote(sys.argv[0])
+    say(f"The model is kept in {model}. Try next:\n")
+    say(f"  {exaudit} audit {model} {example} --label J18.9   # is a denied pneumonia supported?")
+    say(f"  {exaudit} evaluate {model} {notes}")
+    say(f"  {exaudit} serve {model}   # then, in another terminal:")
+    say(f"  {exaudit} score --server 127.0.0.1:50051 {example} --json")

@@ -1,0 +1,74 @@
+"""A result for a person to read: each code's evidence in its context, with its precedents beneath.
+
+Highlights are bracketed as well as coloured, so they survive a pipe and do not depend on seeing colour.
+"""
+
+from rich.padding import Padding
+from rich.text import Text
+
+from exaudit.audit.snippets import snippet
+from exaudit.cli.terminal import one_line, out
+from exaudit.messages import LabelResult, Neighbor, Result, RuleResults, Snippet, Status
+
+SPANS_SHOWN = 3
+_STATUS_STYLES = {
+    Status.TRUE_POSITIVE: "green",
+    Status.FALSE_NEGATIVE: "yellow",
+    Status.FALSE_POSITIVE: "red",
+    Status.TRUE_NEGATIVE: "magenta",
+}
+
+
+def print_result(result: Result, text: str, name: str) -> None:
+    truncated = "; only its beginning was read" if result.truncated else ""
+    out.print(Text.assemble((one_line(name), "bold underline"), (f"  model {result.model_version}{truncated}", "dim")))
+    if not result.labels:
+        _print("No code is suggested. Use --top-k to see the closest.", indent=2)
+    for label in result.labels:
+        out.print()
+        _print_label(label, text)
+    out.print()
+
+
+def _print_label(label: LabelResult, text: str) -> None:
+    _print(Text.assemble((one_line(label.label), "bold"), "  ", one_line(label.description)), indent=2)
+    outcome = "suggested" if label.predicted else "withdrawn by the rule" if label.logit > 0 else "not suggested"
+    figures = f"probability {label.probability:.3f}, logit {label.logit:+.1f}"
+    _print(Text(f"{outcome}: {figures}; in {label.training_frequency:,} training notes", "dim"), indent=4)
+
+    if not label.evidence:
+        _print(Text("no word carries it alone; the strongest is", "dim"), indent=4)
+    for span in label.evidence[:SPANS_SHOWN] or [label.focus]:
+        _print(_quoted(snippet(text, span.start, span.end), "bold reverse"), indent=4)
+    if len(label.evidence) > SPANS_SHOWN:
+        _print(Text(f"and {len(label.evidence) - SPANS_SHOWN} weaker", "dim"), indent=4)
+
+    for neighbor in label.neighbors:
+        _print_neighbor(neighbor)
+    if label.rules and label.logit > 0:
+        _print(Text(_rule_summary(label.rules), "dim"), indent=6)
+
+
+def _print_neighbor(neighbor: Neighbor) -> None:
+    style = _STATUS_STYLES[neighbor.status]
+    figures = f"weight {neighbor.weight:.2f}, distance {neighbor.distance:.1f}, logit {neighbor.logit:+.1f}"
+    source = f"{one_line(neighbor.note_id)} ({neighbor.provenance.replace('_', ' ')})".strip()
+    _print(Text.assemble((f"{neighbor.status.replace('_', ' '):14}", style), (f"  {figures}  {source}", "dim")), 6)
+    if neighbor.snippet:
+        _print(_quoted(neighbor.snippet, f"bold {style}"), indent=8)
+
+
+def _rule_summary(rules: RuleResults) -> str:
+    kept = {"ExA": rules.exa, "OnlyDB": rules.only_db, "ExADR": rules.exadr, "ExADR+t": rules.exadr_t}
+    groups = {
+        verb: [name for name in kept if kept[name] == keeps] for verb, keeps in (("kept", True), ("withdrawn", False))
+    }
+    return "; ".join(f"{verb} by {', '.join(names)}" for verb, names in groups.items() if names)
+
+
+def _quoted(words: Snippet, style: str) -> Text:
+    return Text.assemble(one_line(words.before).lstrip(), (f"[{one_line(words.text)}]", style), one_line(words.after))
+
+
+def _print(content: Text | str, indent: int) -> None:
+    out.print(Padding.indent(content, indent))

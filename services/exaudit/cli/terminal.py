@@ -1,0 +1,80 @@
+"""Printing. Data goes to standard output; progress and complaints go to standard error.
+
+Nothing is printed as markup, and control characters are replaced, so a note cannot restyle or drive the terminal.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bars
+from rich.table import Table
+
+from exaudit.progress import Progress
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def one_line(text: str) -> str:
+    return _CONTROL.sub("\ufffd", re.sub(r"\s+", " ", text))
+
+
+def say(text: str = "") -> None:
+    out.print(text, soft_wrap=True)
+
+
+def complain(message: str, kind: str = "error") -> None:
+    err.print(f"{kind}: {one_line(message)}", soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, default=str), flush=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(*header, box=None, pad_edge=False, show_header=any(header))
+    for row in rows:
+        table.add_row(*(_cell(value) for value in row))
+    # Off a terminal there is no width to fit, and a cut-off id or figure would mislead.
+    out.print(table, width=None if out.is_terminal else 10_000, crop=False)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return f"{value:,}" if isinstance(value, int) else one_line(str(value))
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """A bar for each stage on a terminal, and elsewhere a line for each quarter of a stage."""
+    if not err.is_terminal:
+        yield _ProgressLines()
+        return
+    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    tasks: dict[str, TaskID] = {}
+    with Bars(*columns, console=err, redirect_stdout=False) as bars:
+
+        def report(stage: str, done: int, total: int) -> None:
+            if total:
+                if stage not in tasks:
+                    tasks[stage] = bars.add_task(stage)
+                bars.update(tasks[stage], completed=done, total=total)
+
+        yield report
+
+
+class _ProgressLines:
+    def __init__(self) -> None:
+        self._last: tuple[str, int] | None = None
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if total and (now := (stage, 4 * done // total)) != self._last:
+            self._last = now
+            err.print(f"{stage}: {100 * done // total}%")

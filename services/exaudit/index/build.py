@@ -1,0 +1,66 @@
+"""Filling an index from a model and the precedents, and checking it before it is served."""
+
+import random
+from collections.abc import Iterator
+
+import numpy as np
+
+from exaudit.errors import Damaged
+from exaudit.index.exemplars import IndexedNote, index_notes
+from exaudit.index.index import Index
+from exaudit.index.keys import fit_projection
+from exaudit.index.precedents import Precedents
+from exaudit.index.store import REBUILD
+from exaudit.model.arrays import Floats
+from exaudit.model.blade import Blade
+from exaudit.progress import Progress
+
+PROJECTION_EXEMPLARS, PROJECTION_NOTES = 2000, 1000
+"""The key's directions come from this many exemplars, or from this many notes if they have fewer."""
+VERIFIED_NOTES = 8
+
+
+def learn_projection(model: Blade, precedents: Precedents, progress: Progress) -> Floats:
+    numbers = sample_numbers(precedents, PROJECTION_NOTES)
+    vectors: list[Floats] = []
+    for done, note in enumerate(notes_by_number(model, precedents, numbers)):
+        progress("fitting keys", done, len(numbers))
+        vectors += [exemplar.vector for exemplar in note.exemplars]
+        if len(vectors) >= PROJECTION_EXEMPLARS:
+            break
+    progress("fitting keys", len(numbers), len(numbers))
+    sample = np.array(vectors[:PROJECTION_EXEMPLARS], dtype=np.float32)
+    return fit_projection(sample.reshape(-1, model.bundle.settings.exemplar_dimensions))
+
+
+def catch_up(index: Index, model: Blade, precedents: Precedents, progress: Progress) -> None:
+    """Apply every change since the index's checkpoint, including those made meanwhile."""
+    after, done = index.ledger.sequence(), 0
+    total = precedents.count_changes(after)
+    for page in precedents.changes(after):
+        progress("indexing", done, max(total, done + len(page)))
+        index.replace([precedent.number for precedent in page], list(index_notes(model, page)), page[-1].sequence)
+        done += len(page)
+    progress("indexing", done, done)
+
+
+def verify(index: Index, model: Blade, precedents: Precedents) -> None:
+    """Raise unless the store has every point, and a search for a stored vector finds it."""
+    index.check_complete()
+    sequence = index.ledger.sequence()
+    settled = [one for one in precedents.fetch(sample_numbers(precedents, VERIFIED_NOTES)) if one.sequence <= sequence]
+    for exemplar in (exemplar for note in index_notes(model, settled) for exemplar in note.exemplars[:1]):
+        label = next(iter(exemplar.statuses))
+        (matches,), _ = index.search([label], exemplar.vector[None], excluded=(), exact=False)
+        tolerance = 1e-3 * float(np.linalg.norm(exemplar.vector))
+        if not any(match.distance <= tolerance for match in matches):
+            raise Damaged("STORAGE_DAMAGED", f"Index {index.id} does not find its own exemplars; {REBUILD}.")
+
+
+def sample_numbers(precedents: Precedents, count: int) -> list[int]:
+    numbers = sorted(precedents.numbers())
+    return random.Random(0).sample(numbers, min(count, len(numbers)))
+
+
+def notes_by_number(model: Blade, precedents: Precedents, numbers: list[int]) -> Iterator[IndexedNote]:
+    return index_notes(model, (precedent for number in numbers for precedent in precedents.fetch([number])))

@@ -1,0 +1,75 @@
+"""What one precedent contributes to an index: a vector for each label that is gold or predicted in it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from exaudit.index.precedents import Precedent
+from exaudit.index.store import point_id
+from exaudit.messages import Provenance, Status
+from exaudit.model.arrays import Floats
+from exaudit.model.blade import Blade
+from exaudit.notes.note import CodedNote, text_digest
+
+
+@dataclass(frozen=True)
+class Exemplar:
+    """Labels that share a focus token share an exemplar."""
+
+    point: int
+    start: int
+    end: int
+    vector: Floats
+    statuses: dict[str, Status]
+
+
+@dataclass(frozen=True)
+class IndexedNote:
+    number: int
+    provenance: Provenance
+    logits: Floats
+    exemplars: list[Exemplar]
+
+    @property
+    def statuses(self) -> dict[str, Status]:
+        """Of every label that is not a true negative."""
+        return {label: status for exemplar in self.exemplars for label, status in exemplar.statuses.items()}
+
+
+def index_notes(model: Blade, precedents: Iterable[Precedent]) -> Iterator[IndexedNote]:
+    """Leaves out forgotten notes, and those in which this model's tokenizer finds no word."""
+    for precedent in precedents:
+        if precedent.note and model.tokenizer.has_words(precedent.note.text):
+            yield _index_note(model, precedent, precedent.note)
+
+
+def _index_note(model: Blade, precedent: Precedent, note: CodedNote) -> IndexedNote:
+    analysis = model.analyse(note.text)
+    gold = {model.label_numbers[label] for label in note.labels if label in model.label_numbers}
+    predicted = set(np.flatnonzero(analysis.logits > 0).tolist())
+
+    by_token: dict[int, dict[str, Status]] = {}
+    for label in sorted(gold | predicted):
+        statuses = by_token.setdefault(int(analysis.focus_tokens[label]), {})
+        statuses[model.labels[label].label] = _status(label in gold, label in predicted)
+
+    vectors = model.exemplars(analysis, np.array(list(by_token)))
+    exemplars = [
+        Exemplar(point_id(precedent.number, token), *analysis.tokens.spans[token], vector, statuses)
+        for (token, statuses), vector in zip(by_token.items(), vectors, strict=True)
+    ]
+    return IndexedNote(precedent.number, _provenance(model, precedent, note), analysis.logits, exemplars)
+
+
+def _status(gold: bool, predicted: bool) -> Status:
+    if gold:
+        return Status.TRUE_POSITIVE if predicted else Status.FALSE_NEGATIVE
+    return Status.FALSE_POSITIVE if predicted else Status.TRUE_NEGATIVE
+
+
+def _provenance(model: Blade, precedent: Precedent, note: CodedNote) -> Provenance:
+    """Precedents outlive models, so only the bundle knows whether this one was trained on the note."""
+    if text_digest(note.text) in model.bundle.trained_on:
+        return Provenance.TRAINED
+    return Provenance.ADDED if precedent.provenance == Provenance.ADDED else Provenance.HELD_OUT

@@ -1,0 +1,201 @@
+"""One index: a model's exemplars of the precedents, as a Qdrant store, a ledger and the projection to keys."""
+
+import hashlib
+import io
+import shutil
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from exaudit.errors import Damaged, WrongState
+from exaudit.index import store
+from exaudit.index.edge import EdgeStore, take_shard
+from exaudit.index.exemplars import Exemplar, IndexedNote
+from exaudit.index.keys import project
+from exaudit.index.ledger import Entry, Ledger
+from exaudit.index.store import Point, Search, Store
+from exaudit.messages import Status
+from exaudit.model.arrays import Floats
+from exaudit.model.blade import Blade
+from exaudit.settings import Settings
+from exaudit.storage import Record, damaged, make_private_folder, replacing
+
+if TYPE_CHECKING:
+    from exaudit.index.server import ServerStore
+
+MANIFEST, LEDGER, PROJECTION, SHARD = "index.json", "ledger.sqlite", "projection.npy", "shard"
+SHORTLIST = 64
+"""How many of the nearest keys are compared in full."""
+
+
+class IndexManifest(Record):
+    fix = store.REBUILD
+
+    model_version: str
+    created: datetime
+    dimensions: int
+    key_dimensions: int
+    projection_checksum: str
+    collection: str | None
+    """Its collection on a Qdrant server, or None for an embedded shard."""
+
+    def suits(self, settings: Settings) -> bool:
+        return (self.collection is None) == (settings.qdrant_url is None)
+
+
+@dataclass(frozen=True)
+class Match:
+    """The nearest point of one status."""
+
+    status: Status
+    distance: float
+    entry: Entry
+
+
+class Index:
+    def __init__(self, path: Path, manifest: IndexManifest, projection: Floats, points: Store) -> None:
+        self.id = path.name
+        self.manifest = manifest
+        self.ledger = Ledger(path / LEDGER)
+        self.store = points
+        self._projection = projection
+
+    @classmethod
+    def create(cls, path: Path, model: Blade, projection: Floats, settings: Settings) -> "Index":
+        make_private_folder(path)
+        with replacing(path / PROJECTION) as file:
+            np.save(file, projection, allow_pickle=False)
+        manifest = IndexManifest(
+            model_version=model.model_version,
+            created=datetime.now(UTC),
+            dimensions=projection.shape[0],
+            key_dimensions=projection.shape[1],
+            projection_checksum=hashlib.sha256((path / PROJECTION).read_bytes()).hexdigest(),
+            collection=settings.qdrant_url and f"{settings.qdrant_alias}_{path.name}",
+        )
+        # The manifest comes before the collection, so that none is left unnamed. The ledger comes last, so that
+        # an index whose store was only half made does not open.
+        manifest.write(path / MANIFEST)
+        if manifest.collection:
+            with closing(server_store(manifest.collection, settings)) as server:
+                server.create(model.model_version, manifest.dimensions, manifest.key_dimensions, settings)
+        else:
+            EdgeStore.create(path / SHARD, manifest.dimensions, manifest.key_dimensions).close()
+        Ledger(path / LEDGER).create([info.label for info in model.labels])
+        return cls.open(path, model.model_version, settings)
+
+    @classmethod
+    def open(cls, path: Path, model_version: str, settings: Settings) -> "Index":
+        manifest = IndexManifest.read(path / MANIFEST)
+        if manifest.model_version != model_version:
+            raise store.index_mismatch(f"Index {path.name}", model_version)
+        if not manifest.suits(settings):
+            where, change = ("on a Qdrant server", "set") if manifest.collection else ("embedded", "unset")
+            raise WrongState(
+                "INDEX_ELSEWHERE", f"Index {path.name} is {where}; {change} EXAUDIT_QDRANT_URL, or {store.REBUILD}."
+            )
+        Ledger(path / LEDGER).sequence()
+        return cls(path, manifest, _read_projection(path / PROJECTION, manifest), _open_store(path, manifest, settings))
+
+    def close(self) -> None:
+        self.store.close()
+
+    def replace(self, numbers: Collection[int], notes: Sequence[IndexedNote], sequence: int | None = None) -> None:
+        """As `Ledger.replace`. The checkpoint moves last, so after a crash the same change is made again."""
+        self.store.delete(store.notes_filter(numbers))
+        for note in notes:
+            self.store.upsert(self._points(note))
+        self.store.flush()
+        self.ledger.replace(numbers, notes, sequence)
+
+    def search(
+        self, labels: Sequence[str], vectors: Floats, excluded: Collection[int], exact: bool
+    ) -> tuple[list[list[Match]], set[int]]:
+        """Each label's matches; and the notes that were hit in mid-change, which the caller should search without."""
+        searches = [
+            Search(vector, key, [store.status_filter(label, s, excluded) for s in Status], None if exact else SHORTLIST)
+            for label, vector, key in zip(labels, vectors.tolist(), self._keys(vectors), strict=True)
+        ]
+        asked = [(row, status) for row in range(len(labels)) for status in Status]
+        hits = [(*question, hit) for question, hit in zip(asked, self.store.nearest(searches), strict=True) if hit]
+        entries = self.ledger.look_up([(hit.point, labels[row]) for row, _, hit in hits])
+
+        matches: list[list[Match]] = [[] for _ in labels]
+        unsettled = set()
+        for (row, status, hit), entry in zip(hits, entries, strict=True):
+            if entry:
+                matches[row].append(Match(status, hit.distance, entry))
+            else:
+                unsettled.add(store.note_of(hit.point))
+        return matches, unsettled
+
+    def check_complete(self) -> None:
+        stored, expected = self.store.count(), self.ledger.counts().exemplars
+        if stored != expected:
+            raise Damaged(
+                "STORAGE_DAMAGED", f"Index {self.id} has {stored:,} of its {expected:,} exemplars; {store.REBUILD}."
+            )
+
+    def _keys(self, vectors: Floats) -> list[list[float]]:
+        keys: list[list[float]] = project(vectors.reshape(-1, self.manifest.dimensions), self._projection).tolist()
+        return keys
+
+    def _points(self, note: IndexedNote) -> list[Point]:
+        keys = self._keys(np.array([exemplar.vector for exemplar in note.exemplars]))
+        return [_point(note, exemplar, key) for exemplar, key in zip(note.exemplars, keys, strict=True)]
+
+
+def _point(note: IndexedNote, exemplar: Exemplar, key: list[float]) -> Point:
+    payload: dict[str, int | list[str]] = {store.NOTE_FIELD: note.number, store.NOTE_LABELS_FIELD: list(note.statuses)}
+    for status, field in store.STATUS_FIELDS.items():
+        payload[field] = [label for label, found in exemplar.statuses.items() if found == status]
+    return Point(exemplar.point, {store.FULL_VECTOR: exemplar.vector.tolist(), store.KEY_VECTOR: key}, payload)
+
+
+def destroy_index(path: Path, manifest: IndexManifest | None, settings: Settings) -> None:
+    """Raises if a process holds the shard, or if the collection cannot be reached."""
+    if manifest and manifest.collection:
+        if not manifest.suits(settings):
+            raise WrongState("INDEX_ELSEWHERE", f"Index {path.name} is on a Qdrant server; set EXAUDIT_QDRANT_URL.")
+        with closing(server_store(manifest.collection, settings)) as server:
+            server.drop()
+    take_shard(path / SHARD, wait=0).release()
+    shutil.rmtree(path)
+
+
+def check_store(settings: Settings) -> None:
+    """Raise now if a configured Qdrant server cannot be reached, and not after hours of training."""
+    if settings.qdrant_url:
+        with closing(server_store(settings.qdrant_alias, settings)) as server:
+            server.exists()
+
+
+def server_store(collection: str, settings: Settings) -> "ServerStore":
+    from exaudit.index import server  # its client takes a second to import
+
+    return server.ServerStore(server.connect(settings), collection)
+
+
+def _open_store(path: Path, manifest: IndexManifest, settings: Settings) -> Store:
+    if not manifest.collection:
+        return EdgeStore.open(path / SHARD)
+    server = server_store(manifest.collection, settings)
+    try:
+        server.check(manifest.model_version)
+    except BaseException:
+        server.close()
+        raise
+    return server
+
+
+def _read_projection(path: Path, manifest: IndexManifest) -> Floats:
+    content = path.read_bytes() if path.exists() else b""
+    if hashlib.sha256(content).hexdigest() != manifest.projection_checksum:
+        raise damaged(path, store.REBUILD)
+    projection: Floats = np.load(io.BytesIO(content), allow_pickle=False)
+    return projection

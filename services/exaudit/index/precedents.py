@@ -1,0 +1,153 @@
+"""The past notes that an audit may show. They are the source of truth: every index can be rebuilt from them.
+
+Each change gives its row the next sequence number, so an index catches up by reading the rows past its own.
+"""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from exaudit.database import Database
+from exaudit.messages import Note, Provenance
+from exaudit.notes.note import CodedNote, text_digest
+
+FORMAT = 1
+_SCHEMA = """
+CREATE TABLE notes (
+    number INTEGER PRIMARY KEY,
+    sequence INTEGER NOT NULL UNIQUE,
+    digest BLOB NOT NULL,
+    forgotten INTEGER NOT NULL DEFAULT 0,  -- a tombstone keeps only the columns above
+    note_id TEXT NOT NULL,
+    patient_id TEXT NOT NULL,
+    encounter_id TEXT NOT NULL,
+    labels TEXT NOT NULL,  -- a JSON list, including labels that no model knows yet
+    provenance TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX by_digest ON notes (digest, forgotten);
+CREATE INDEX by_note_id ON notes (note_id);
+CREATE INDEX by_patient_id ON notes (patient_id);
+CREATE TABLE folder (secret BLOB NOT NULL);
+INSERT INTO folder VALUES (randomblob(32))
+"""
+_COLUMNS = "number, sequence, forgotten, text, note_id, patient_id, encounter_id, labels, provenance"
+_NEXT_SEQUENCE = "(SELECT coalesce(max(sequence), 0) + 1 FROM notes)"
+_PAGE = 64
+
+
+@dataclass(frozen=True)
+class Precedent:
+    number: int
+    sequence: int
+    note: CodedNote | None
+    """None once it is forgotten."""
+    provenance: Provenance
+
+
+@dataclass(frozen=True)
+class Recorded:
+    changed: int = 0
+    unchanged: int = 0
+    forgotten: int = 0
+    """Notes left out because their text was forgotten earlier."""
+
+
+class Precedents:
+    def __init__(self, path: Path) -> None:
+        self._database = Database(path, FORMAT)
+
+    def create(self) -> None:
+        self._database.create(_SCHEMA)
+
+    def record(self, notes: Iterable[CodedNote], provenance: Provenance) -> Recorded:
+        """Store `notes`, all or none. A note with a stored id and text replaces that note's labels."""
+        with self._database.writing() as connection:
+            return Recorded(**Counter(_record(connection, note, provenance) for note in notes))
+
+    def sequence(self) -> int:
+        with self._database.reading() as connection:
+            return int(connection.execute(f"SELECT {_NEXT_SEQUENCE} - 1").fetchone()[0])
+
+    def numbers(self) -> list[int]:
+        with self._database.reading() as connection:
+            return [number for (number,) in connection.execute("SELECT number FROM notes WHERE NOT forgotten")]
+
+    def count_changes(self, after: int) -> int:
+        with self._database.reading() as connection:
+            return int(connection.execute("SELECT count(*) FROM notes WHERE sequence > ?", (after,)).fetchone()[0])
+
+    def changes(self, after: int) -> Iterator[list[Precedent]]:
+        """Pages of the rows changed since `after`, oldest first. No lock is held between pages."""
+        query = f"SELECT {_COLUMNS} FROM notes WHERE sequence > ? ORDER BY sequence LIMIT {_PAGE}"
+        while True:
+            with self._database.reading() as connection:
+                page = [_precedent(*row) for row in connection.execute(query, (after,))]
+            if not page:
+                return
+            yield page
+            after = page[-1].sequence
+
+    def fetch(self, numbers: Collection[int]) -> list[Precedent]:
+        query = f"SELECT {_COLUMNS} FROM notes WHERE number IN (SELECT value FROM json_each(?))"
+        with self._database.reading() as connection:
+            return [_precedent(*row) for row in connection.execute(query, (json.dumps(list(numbers)),))]
+
+    def related_to(self, note: Note) -> frozenset[int]:
+        """What an audit of `note` leaves out: the note itself, known by its text, and its patient's other notes."""
+        query = """
+            SELECT number FROM notes WHERE digest = :digest
+            UNION SELECT number FROM notes WHERE patient_id != '' AND patient_id IN (
+                SELECT :patient UNION SELECT patient_id FROM notes WHERE digest = :digest AND :patient = '')
+        """
+        with self._database.reading() as connection:
+            rows = connection.execute(query, {"digest": text_digest(note.text), "patient": note.patient_id})
+            return frozenset(number for (number,) in rows)
+
+    def holds(self, text: str) -> bool:
+        with self._database.reading() as connection:
+            return _has_row(connection, text_digest(text), forgotten=False)
+
+
+def _record(connection: sqlite3.Connection, note: CodedNote, provenance: Provenance) -> str:
+    digest = text_digest(note.text)
+    if _has_row(connection, digest, forgotten=True):
+        return "forgotten"
+    details = (note.patient_id, note.encounter_id, json.dumps(sorted(note.labels)), provenance.value)
+    stored = connection.execute(
+        "SELECT number, patient_id, encounter_id, labels, provenance FROM notes "
+        "WHERE digest = ? AND note_id = ? AND (patient_id = ? OR '' IN (patient_id, ?))",
+        (digest, note.note_id, note.patient_id, note.patient_id),
+    ).fetchone()
+    if stored is None:
+        connection.execute(
+            "INSERT INTO notes (sequence, digest, note_id, text, patient_id, encounter_id, labels, provenance) "
+            f"VALUES ({_NEXT_SEQUENCE}, ?, ?, ?, ?, ?, ?, ?)",
+            (digest, note.note_id, note.text, *details),
+        )
+        return "changed"
+    # A correction that names no patient must not cut the note loose from the one that it had.
+    details = (note.patient_id or stored[1], note.encounter_id or stored[2], *details[2:])
+    # Labels that came through `index add` outrank those of a training file.
+    if stored[1:] == details or (stored[4] == Provenance.ADDED and provenance != Provenance.ADDED):
+        return "unchanged"
+    connection.execute(
+        f"UPDATE notes SET sequence = {_NEXT_SEQUENCE}, patient_id = ?, encounter_id = ?, labels = ?, provenance = ? "
+        "WHERE number = ?",
+        (*details, stored[0]),
+    )
+    return "changed"
+
+
+def _has_row(connection: sqlite3.Connection, digest: bytes, forgotten: bool) -> bool:
+    query = "SELECT 1 FROM notes WHERE digest = ? AND forgotten = ?"
+    return connection.execute(query, (digest, forgotten)).fetchone() is not None
+
+
+def _precedent(number: int, sequence: int, forgotten: int, *columns: str) -> Precedent:
+    text, note_id, patient_id, encounter_id, labels, provenance = columns
+    note = None if forgotten else CodedNote(text, note_id, patient_id, encounter_id, tuple(json.loads(labels)))
+    return Precedent(number, sequence, note, Provenance(provenance))

@@ -1,0 +1,158 @@
+"""The distributed store: one collection for each index, on a Qdrant server or cluster, reached over gRPC."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import grpc
+from qdrant_client import QdrantClient, models
+from qdrant_client.common.client_exceptions import ResourceExhaustedResponse
+
+from exaudit.errors import Damaged, ExauditError, Unavailable, WrongState
+from exaudit.index import store
+from exaudit.index.store import FULL_VECTOR, KEY_VECTOR, Filter, Hit, Point, Search, in_batches
+from exaudit.settings import Settings
+
+# The default cap would cut a collection of 6,200-number vectors into a segment for each 10,000 points.
+MAX_SEGMENT_KILOBYTES = 8_000_000
+
+
+def connect(settings: Settings) -> QdrantClient:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Api key is used with an insecure connection")  # the URL chose that
+        return QdrantClient(
+            url=settings.qdrant_url,
+            grpc_port=settings.qdrant_grpc_port,
+            prefer_grpc=True,
+            api_key=settings.qdrant_api_key.get_secret_value() if settings.qdrant_api_key else None,
+            timeout=settings.qdrant_timeout,
+            check_compatibility=False,  # it would only warn, from a thread of its own, over REST
+            grpc_options={"grpc.enable_http_proxy": 0, "grpc.max_reconnect_backoff_ms": 2000},
+        )
+
+
+class ServerStore:
+    def __init__(self, client: QdrantClient, collection: str) -> None:
+        self._client, self._collection = client, collection
+
+    def create(self, model_version: str, dimensions: int, key_dimensions: int, settings: Settings) -> None:
+        def vector(size: int, memory: models.Memory) -> models.VectorParams:
+            return models.VectorParams(size=size, distance=models.Distance.EUCLID, memory=memory)
+
+        with _translating():
+            self._client.create_collection(
+                self._collection,
+                vectors_config={
+                    FULL_VECTOR: vector(dimensions, models.Memory.COLD),
+                    KEY_VECTOR: vector(key_dimensions, models.Memory.CACHED),
+                },
+                hnsw_config=models.HnswConfigDiff(m=0),
+                optimizers_config=models.OptimizersConfigDiff(max_segment_size=MAX_SEGMENT_KILOBYTES),
+                # A server's own default may be strict, which can forbid exact search.
+                strict_mode_config=models.StrictModeConfig(enabled=False),
+                shard_number=settings.qdrant_shards,
+                replication_factor=settings.qdrant_replicas,
+                # Every replica takes each write, so that any of them answers a search alike.
+                write_consistency_factor=settings.qdrant_replicas,
+                metadata={"model_version": model_version},
+            )
+            self._client.create_payload_index(self._collection, store.NOTE_FIELD, models.PayloadSchemaType.INTEGER)
+            for field in store.KEYWORD_FIELDS:
+                self._client.create_payload_index(self._collection, field, models.PayloadSchemaType.KEYWORD)
+
+    def exists(self) -> bool:
+        with _translating():
+            return self._client.collection_exists(self._collection)
+
+    def check(self, model_version: str) -> None:
+        """Raise unless the collection exists, whole, and holds the vectors of that very model."""
+        if not self.exists():
+            raise _missing_collection()
+        with _translating():
+            info = self._client.get_collection(self._collection)
+        if (info.config.metadata or {}).get("model_version") != model_version:
+            raise store.index_mismatch(f"Qdrant's collection {self._collection}", model_version)
+        if info.status == models.CollectionStatus.RED:
+            raise Unavailable("QDRANT_UNAVAILABLE", "Qdrant reports that the collection has failed; see its log.")
+
+    def point_alias(self, alias: str) -> None:
+        """Creating an alias again moves it. Deleting it first could leave none: a list of actions can half fail."""
+        action = models.CreateAlias(collection_name=self._collection, alias_name=alias)
+        with _translating():
+            self._client.update_collection_aliases([models.CreateAliasOperation(create_alias=action)])
+
+    def drop(self) -> None:
+        with _translating():
+            self._client.delete_collection(self._collection)
+
+    def upsert(self, points: Sequence[Point]) -> None:
+        for batch in in_batches(points, len(points[0].vectors[FULL_VECTOR]) if points else 1):
+            converted = [models.PointStruct(id=p.id, vector=dict(p.vectors), payload=p.payload) for p in batch]
+            with _translating():
+                self._client.upsert(self._collection, converted, wait=True)
+
+    def delete(self, which: Filter) -> None:
+        with _translating():
+            self._client.delete(self._collection, models.FilterSelector(filter=_filter(which)), wait=True)
+
+    def nearest(self, searches: Sequence[Search]) -> list[Hit | None]:
+        requests = [_request(search, which) for search in searches for which in search.filters]
+        found = []
+        for batch in in_batches(requests, len(searches[0].vector) if searches else 1):
+            with _translating():
+                found += [reply.points for reply in self._client.query_batch_points(self._collection, batch)]
+        return [Hit(int(hits[0].id), hits[0].score) if hits else None for hits in found]
+
+    def count(self) -> int:
+        with _translating():
+            return self._client.count(self._collection, exact=True).count
+
+    def flush(self) -> None:
+        """Every write has waited for the server to log and apply it."""
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _request(search: Search, which: Filter) -> models.QueryRequest:
+    scan = models.SearchParams(exact=True)
+    if search.shortlist is None:
+        return models.QueryRequest(limit=1, query=search.vector, using=FULL_VECTOR, filter=_filter(which), params=scan)
+    shortlist = models.Prefetch(
+        limit=search.shortlist, query=search.key, using=KEY_VECTOR, filter=_filter(which), params=scan
+    )
+    return models.QueryRequest(limit=1, query=search.vector, using=FULL_VECTOR, prefetch=shortlist)
+
+
+def _filter(which: Filter) -> models.Filter:
+    def conditions(matches: Sequence[store.AnyOf]) -> list[models.Condition] | None:
+        return [models.FieldCondition(key=m.field, match=models.MatchAny(any=m.values)) for m in matches] or None
+
+    return models.Filter(must=conditions(which.must), must_not=conditions(which.must_not))
+
+
+@contextmanager
+def _translating() -> Iterator[None]:
+    try:
+        yield
+    except ResourceExhaustedResponse as error:
+        raise _failure(grpc.StatusCode.RESOURCE_EXHAUSTED) from error
+    except grpc.RpcError as error:
+        raise _failure(error.code()) from error
+
+
+def _failure(code: grpc.StatusCode) -> ExauditError:
+    if code == grpc.StatusCode.NOT_FOUND:
+        return _missing_collection()
+    if code in (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED):
+        return WrongState("QDRANT_REFUSED", "Qdrant refused the credentials; check EXAUDIT_QDRANT_API_KEY.")
+    if code in (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.UNIMPLEMENTED):
+        return WrongState("QDRANT_REFUSED", f"Qdrant answered {code.name}; see its log, and run version 1.19 or later.")
+    return Unavailable(
+        "QDRANT_UNAVAILABLE",
+        f"Qdrant did not answer ({code.name}); check that it runs, EXAUDIT_QDRANT_URL and EXAUDIT_QDRANT_GRPC_PORT.",
+    )
+
+
+def _missing_collection() -> Damaged:
+    return Damaged("STORAGE_DAMAGED", f"Qdrant has no collection for the index; {store.REBUILD}.")

@@ -1,0 +1,177 @@
+"""Requests and results. Each class mirrors, field for field, a message documented in `protos/exaudit/v1`."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+
+class Status(StrEnum):
+    """How the model's prediction of a label compared with a precedent's codes."""
+
+    TRUE_POSITIVE = "true_positive"
+    FALSE_NEGATIVE = "false_negative"
+    FALSE_POSITIVE = "false_positive"
+    TRUE_NEGATIVE = "true_negative"
+
+
+class Provenance(StrEnum):
+    """How a precedent relates to the model. Mistakes on notes that it was trained on are rare and understate risk."""
+
+    TRAINED = "trained"
+    HELD_OUT = "held_out"
+    ADDED = "added"
+
+
+class Rule(StrEnum):
+    """The decision rule that sets `predicted` in an audit. Every rule but MODEL can only withdraw a label."""
+
+    MODEL = "model"
+    EXA = "exa"
+    ONLY_DB = "only_db"
+    EXADR = "exadr"
+    EXADR_T = "exadr_t"
+
+
+class OffsetUnit(StrEnum):
+    CODE_POINT = "code_point"
+    UTF16 = "utf16"
+
+
+@dataclass(frozen=True, repr=False)
+class Note:
+    text: str = ""
+    note_id: str = ""
+    patient_id: str = ""
+    encounter_id: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreRequest:
+    note: Note = field(default_factory=Note)
+    top_k: int = 0
+    logit_offset: float = 0.0
+    labels: tuple[str, ...] = ()
+    offset_unit: OffsetUnit = OffsetUnit.CODE_POINT
+    include_exemplars: bool = False
+    model_version: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditRequest(ScoreRequest):
+    rule: Rule = Rule.MODEL
+    min_weight: float = 0.0
+    exact: bool = False
+
+
+@dataclass(frozen=True)
+class Span:
+    """A half-open range of the note as it was sent, with the largest token score inside it."""
+
+    start: int
+    end: int
+    text: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Snippet:
+    """A precedent's matched token, `text`, in its context."""
+
+    before: str
+    text: str
+    after: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Neighbor:
+    """The nearest precedent with one status for a label."""
+
+    status: Status
+    note_id: str = ""
+    distance: float
+    weight: float
+    logit: float
+    provenance: Provenance
+    snippet: Snippet | None = None
+
+
+@dataclass(frozen=True)
+class RuleResults:
+    """Whether each decision rule keeps the label."""
+
+    exa_logit: float
+    exa: bool
+    only_db: bool
+    exadr: bool
+    exadr_t: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelInfo:
+    label: str
+    description: str = ""
+    code: str = ""
+    system: str = ""
+    kind: Literal["", "diagnosis", "procedure"] = ""
+    training_frequency: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelResult(LabelInfo):
+    """One label's score and evidence, and after an audit its neighbours."""
+
+    logit: float
+    probability: float
+    predicted: bool
+    focus: Span
+    evidence: tuple[Span, ...] = ()
+    exemplar: tuple[float, ...] = field(default=(), repr=False)
+    neighbors: tuple[Neighbor, ...] = ()
+    rules: RuleResults | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """What `score` and `audit` return: the labels of one note, best first."""
+
+    note_id: str = ""
+    model_version: str
+    truncated: bool = False
+    labels: tuple[LabelResult, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelInfo:
+    model_version: str
+    preset: str
+    exemplar_dimensions: int
+    max_characters: int
+    max_tokens: int
+    label_count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSummary:
+    model_version: str
+    released: bool
+    damaged: bool = False
+    created: str = ""
+    preset: str = ""
+    label_count: int = 0
+    exemplar_dimensions: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexStatus:
+    index_id: str
+    model_version: str
+    created: str
+    store: str
+    dimensions: int
+    key_dimensions: int
+    notes: int
+    exemplars: int
+    true_positives: int
+    false_negatives: int
+    false_positives: int
+    pending_changes: int

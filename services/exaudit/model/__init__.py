@@ -1,0 +1,1 @@
+"""A trained model at work, without torch: tokens, token scores, evidence and exemplar vectors."""

@@ -1,0 +1,60 @@
+"""multi-BLADE at inference: one pass over a note gives every label's logit, focus token and exemplar."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from exaudit.model.arrays import Floats, Ints
+from exaudit.model.bundle import TOKEN_BIAS, TOKEN_WEIGHTS, Bundle
+from exaudit.model.network import Network, Pooled
+from exaudit.model.token_scores import Coverage, TokenHead
+from exaudit.model.tokens import Tokens, padded
+from exaudit.settings import Settings
+
+
+@dataclass(frozen=True)
+class Analysis:
+    tokens: Tokens
+    padded_ids: Ints
+    pooled: Pooled
+    coverage: Coverage
+    global_logits: Floats
+    """[C] The paper's o'."""
+    focus_scores: Floats
+    """[C] The largest token score."""
+    focus_tokens: Ints
+    """[C] The first token with that score."""
+
+    @property
+    def logits(self) -> Floats:
+        return self.global_logits + self.focus_scores
+
+
+class Blade:
+    """A loaded bundle. It is safe to share between threads."""
+
+    def __init__(self, bundle: Bundle, settings: Settings) -> None:
+        self.bundle = bundle
+        self.model_version = bundle.model_version
+        self.tokenizer = bundle.settings.tokenizer
+        self.labels = bundle.labels
+        self.label_numbers = {info.label: number for number, info in enumerate(self.labels)}
+        self._vocabulary = bundle.vocabulary
+        self._network = Network(bundle, settings)
+        self._token_head = TokenHead(
+            bundle.array(TOKEN_WEIGHTS), bundle.array(TOKEN_BIAS), bundle.settings.filters, settings.threads
+        )
+
+    def analyse(self, text: str) -> Analysis:
+        tokens = self.tokenizer(text)
+        ids = padded(self._vocabulary.encode(tokens.words))
+        pooled = self._network.pool(ids)
+        coverage = self._token_head.cover(pooled, len(tokens.words))
+        focus_scores, focus_tokens = self._token_head.best(coverage)
+        return Analysis(tokens, ids, pooled, coverage, self._network.global_logits(pooled), focus_scores, focus_tokens)
+
+    def token_scores(self, analysis: Analysis, label: int) -> Floats:
+        return self._token_head.scores(analysis.coverage, label)
+
+    def exemplars(self, analysis: Analysis, tokens: Ints) -> Floats:
+        return self._network.exemplars(analysis.padded_ids, analysis.pooled, np.asarray(tokens, dtype=np.int64))

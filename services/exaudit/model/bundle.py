@@ -1,0 +1,162 @@
+"""A bundle: one trained model as an immutable, checksummed folder. `docs/storage.md` describes its parts."""
+
+import hashlib
+import io
+import json
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, TypeAdapter
+
+from exaudit.errors import Damaged
+from exaudit.messages import LabelInfo
+from exaudit.model.arrays import Floats
+from exaudit.model.tokens import Tokenizer, Vocabulary
+from exaudit.storage import Record, make_private_folder, replacing, sync_folder
+
+MANIFEST = "bundle.json"
+POOL, HEAD, WINDOWS = "pool.onnx", "head.onnx", "windows.onnx"
+TOKEN_WEIGHTS, TOKEN_BIAS = "token_weights.npy", "token_bias.npy"
+SETTINGS, VOCABULARY, LABELS, TRAINED_ON = "settings.json", "vocabulary.json", "labels.json", "trained_on.json"
+
+_FIX = "restore the bundle from a backup, or train again"
+_LABELS = TypeAdapter(list[LabelInfo])
+
+
+class ModelSettings(BaseModel):
+    """What reading a note, and evaluating under the choices of training, need to know."""
+
+    model_config = ConfigDict(frozen=True)
+
+    preset: str
+    tokenizer: Tokenizer
+    filters: dict[int, int]
+    """How many filters have each width, widths ascending."""
+    seed: int = 0
+    top_labels: int | None = None
+    drop_unlabelled: bool = False
+
+    @property
+    def exemplar_dimensions(self) -> int:
+        return 2 * sum(self.filters.values())
+
+
+class Manifest(Record):
+    fix = _FIX
+
+    created: datetime
+    checksums: dict[str, str]
+
+    @property
+    def model_version(self) -> str:
+        return hashlib.sha256(json.dumps(self.checksums, sort_keys=True).encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class BundleContent:
+    settings: ModelSettings
+    vocabulary: Vocabulary
+    labels: list[LabelInfo]
+    trained_on: frozenset[bytes]
+    graphs: Mapping[str, bytes]
+    token_weights: Floats
+    """[filters, labels]: the local head's on row less its off row, for each label."""
+    token_bias: Floats
+
+
+class Bundle:
+    """Reads a bundle's parts, checking each against the manifest as it is read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest = Manifest.read(path / MANIFEST)
+        self.model_version = self.manifest.model_version
+        if self.model_version != path.name:
+            raise self._damaged(MANIFEST)
+
+    @cached_property
+    def settings(self) -> ModelSettings:
+        return ModelSettings.model_validate_json(self.read(SETTINGS))
+
+    @cached_property
+    def labels(self) -> list[LabelInfo]:
+        return _LABELS.validate_json(self.read(LABELS))
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(json.loads(self.read(VOCABULARY)))
+
+    @cached_property
+    def trained_on(self) -> frozenset[bytes]:
+        """The text digest of every training note."""
+        return frozenset(map(bytes.fromhex, json.loads(self.read(TRAINED_ON))))
+
+    def array(self, part: str) -> Floats:
+        array: Floats = np.load(io.BytesIO(self.read(part)), allow_pickle=False)
+        return array
+
+    def read(self, part: str) -> bytes:
+        try:
+            content = (self.path / part).read_bytes()
+        except FileNotFoundError:
+            raise self._damaged(part) from None
+        if hashlib.sha256(content).hexdigest() != self.manifest.checksums.get(part):
+            raise self._damaged(part)
+        return content
+
+    def verify(self) -> None:
+        for part in self.manifest.checksums:
+            self.read(part)
+
+    def _damaged(self, part: str) -> Damaged:
+        return Damaged("BUNDLE_DAMAGED", f"{self.path / part} is missing, damaged or from another model; {_FIX}.")
+
+
+def write_bundle(parent: Path, content: BundleContent) -> Bundle:
+    """Store `content` in a folder of `parent` that is named by its version."""
+    parts = {
+        **content.graphs,
+        TOKEN_WEIGHTS: _npy(content.token_weights),
+        TOKEN_BIAS: _npy(content.token_bias),
+        SETTINGS: content.settings.model_dump_json(indent=1).encode(),
+        VOCABULARY: json.dumps(content.vocabulary.words).encode(),
+        LABELS: _LABELS.dump_json(content.labels, indent=1),
+        TRAINED_ON: json.dumps(sorted(digest.hex() for digest in content.trained_on)).encode(),
+    }
+    checksums = {name: hashlib.sha256(part).hexdigest() for name, part in parts.items()}
+    manifest = Manifest(created=datetime.now(UTC), checksums=checksums)
+    make_private_folder(parent)
+    draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=parent))
+    try:
+        for name, part in parts.items():
+            with replacing(draft / name) as file:
+                file.write(part)
+        manifest.write(draft / MANIFEST)
+        return publish_bundle(draft, parent)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def publish_bundle(source: Path, parent: Path) -> Bundle:
+    """Move a finished bundle into `parent`. If that version is there already, its parts are replaced by equal ones."""
+    target = parent / Manifest.read(source / MANIFEST).model_version
+    make_private_folder(parent)
+    if target.exists():
+        for part in source.iterdir():
+            part.replace(target / part.name)
+    else:
+        source.rename(target)
+    sync_folder(parent)
+    return Bundle(target)
+
+
+def _npy(array: Floats) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, np.ascontiguousarray(array, dtype=np.float32), allow_pickle=False)
+    return buffer.getvalue()

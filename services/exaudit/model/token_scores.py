@@ -1,0 +1,76 @@
+"""The decomposition of the max-pool into a score for each token and label.
+
+A token's score is the label's bias plus weight * pooled value for each filter whose winning window covers the token.
+A filter covers at most 5 tokens however long the note is, so the tokens x filters matrix is kept sparse, and all the
+tokens that no filter covers share one row. Rows add their filters in one order, so exact ties stay exact.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from exaudit.model.arrays import Floats, Ints
+from exaudit.model.network import Pooled
+from exaudit.model.tokens import PADDING
+
+LABEL_BLOCK = 128
+"""Labels are scored in blocks whose weights stay in the processor's cache while each is used several times."""
+
+
+@dataclass(frozen=True)
+class Coverage:
+    matrix: csr_array
+    """[rows, M] The pooled value of each filter that covers a row's token."""
+    tokens: Ints
+    """[rows] The first token of each row, ascending."""
+    rows: Ints
+    """[N] The row of each token."""
+
+
+class TokenHead:
+    def __init__(self, weights: Floats, bias: Floats, filters: dict[int, int], threads: int) -> None:
+        self._blocks = [
+            np.ascontiguousarray(weights[:, first : first + LABEL_BLOCK]) for first in range(0, len(bias), LABEL_BLOCK)
+        ]
+        self._bias = bias
+        widths = np.repeat(list(filters), list(filters.values()))
+        # One entry for each position of each filter's window.
+        self._filter = np.repeat(np.arange(len(widths)), widths)
+        self._offset = np.concatenate([np.arange(width) for width in widths])
+        self._map = ThreadPoolExecutor(threads).map if threads > 1 and len(self._blocks) > 1 else map
+
+    def cover(self, pooled: Pooled, length: int) -> Coverage:
+        token = pooled.starts[self._filter] + self._offset - PADDING
+        counts = (token >= 0) & (token < length) & (pooled.values[self._filter] > 0)
+        token, filters = token[counts], self._filter[counts]
+
+        covered = np.zeros(length, dtype=bool)
+        covered[token] = True
+        first_uncovered = covered.argmin()
+        has_row = covered.copy()
+        has_row[first_uncovered] = True
+        rows = np.cumsum(has_row) - 1
+        rows[~covered] = rows[first_uncovered]
+
+        tokens = np.flatnonzero(has_row)
+        matrix = csr_array((pooled.values[filters], (rows[token], filters)), shape=(len(tokens), len(pooled.values)))
+        return Coverage(matrix, tokens, rows)
+
+    def best(self, coverage: Coverage) -> tuple[Floats, Ints]:
+        """[C], [C] Each label's largest token score, and the first token that has it."""
+
+        def best_in(block: Floats) -> tuple[Floats, Ints]:
+            sums = coverage.matrix @ block
+            largest = sums.max(axis=0)
+            return largest, (sums == largest).argmax(axis=0)
+
+        sums, rows = zip(*self._map(best_in, self._blocks), strict=True)
+        return np.concatenate(sums) + self._bias, coverage.tokens[np.concatenate(rows)]
+
+    def scores(self, coverage: Coverage, label: int) -> Floats:
+        """[N] One label's score for every token."""
+        block, column = divmod(label, LABEL_BLOCK)
+        scores: Floats = coverage.matrix @ self._blocks[block][:, column] + self._bias[label]
+        return scores[coverage.rows]

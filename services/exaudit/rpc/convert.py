@@ -1,0 +1,68 @@
+"""Dataclasses to protobuf messages and back. Fields pair up by name, and enum values by name less their prefix."""
+
+import json
+import re
+from dataclasses import is_dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+from google.protobuf.descriptor import EnumDescriptor, FieldDescriptor
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+
+from exaudit.errors import InvalidInput
+from exaudit.validation import adapter_for
+
+_Message = TypeVar("_Message", bound=Message)
+_Value = TypeVar("_Value")
+
+
+def to_message(kind: type[_Message], value: object) -> _Message:
+    return kind(**_arguments(value, kind.DESCRIPTOR))
+
+
+def from_message(kind: type[_Value], message: Message) -> _Value:
+    return adapter_for(kind).validate_python(_plain(message))
+
+
+def to_json(message: Message) -> str:
+    """One line, with the proto's own field names and with zero values present."""
+    fields = MessageToDict(message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True)
+    return json.dumps(fields)
+
+
+def _arguments(value: object, descriptor: Any) -> dict[str, Any]:
+    return {field.name: _argument(getattr(value, field.name), field) for field in descriptor.fields}
+
+
+def _argument(value: Any, field: FieldDescriptor) -> Any:
+    if field.enum_type:
+        return _enum_prefix(field.enum_type) + value.name
+    if field.message_type and field.is_repeated:
+        return [_arguments(item, field.message_type) for item in value]
+    return _arguments(value, field.message_type) if is_dataclass(value) else value
+
+
+def _plain(message: Message) -> dict[str, Any]:
+    fields = {}
+    for field in message.DESCRIPTOR.fields:
+        value = getattr(message, field.name)
+        if field.is_repeated:
+            fields[field.name] = [_plain(item) for item in value] if field.message_type else value[:]
+        elif field.enum_type:
+            if value:  # unspecified leaves the dataclass's default
+                fields[field.name] = _enum_value(value, field.enum_type, field.name)
+        elif not field.has_presence or message.HasField(field.name):
+            fields[field.name] = _plain(value) if field.message_type else value
+    return fields
+
+
+def _enum_value(number: int, enum: Any, field_name: str) -> str:
+    if number not in enum.values_by_number:
+        raise InvalidInput("BAD_OPTION", f"{field_name} has no value {number} in this version; see its enum.")
+    return str(enum.values_by_number[number].name).removeprefix(_enum_prefix(enum)).lower()
+
+
+@cache
+def _enum_prefix(enum: EnumDescriptor) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", enum.name).upper() + "_"

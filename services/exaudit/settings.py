@@ -1,0 +1,62 @@
+"""Settings, read from `EXAUDIT_*` environment variables. `docs/settings.md` describes each."""
+
+import difflib
+import math
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from exaudit.errors import InvalidInput
+
+PREFIX = "EXAUDIT_"
+
+
+def available_cpus(cgroup_limit: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
+    """The cores that this process may use. Numeric libraries count the host's, and a container then throttles them."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    try:
+        quota, period = cgroup_limit.read_text().split()
+        return min(cores, math.ceil(int(quota) / int(period)))
+    except (OSError, ValueError):  # no cgroup, or a quota of "max"
+        return cores
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+
+    device: Literal["cpu", "cuda"] = "cpu"
+    threads: PositiveInt = Field(default_factory=available_cpus)
+
+    qdrant_url: Annotated[str, Field(pattern=r"^https?://[^\s@]+$")] | None = None
+    qdrant_grpc_port: Annotated[int, Field(ge=1, le=65535)] = 6334
+    qdrant_api_key: SecretStr | None = None
+    qdrant_alias: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,100}$")] = "exaudit"
+    qdrant_timeout: PositiveInt = 30
+    qdrant_shards: PositiveInt | None = None
+    qdrant_replicas: PositiveInt = 1
+
+
+def read_settings(**overrides: Any) -> Settings:
+    """The environment's settings, under any `overrides` that are not None."""
+    _refuse_misspelt_variables()
+    try:
+        return Settings(**{name: value for name, value in overrides.items() if value is not None})
+    except ValidationError as error:
+        # Pydantic's own text would echo the value, which may be a secret.
+        problem = error.errors()[0]
+        name = PREFIX + str(problem["loc"][0]).upper()
+        raise InvalidInput("BAD_SETTING", f"{name} is not valid: {problem['msg']}. Correct it or unset it.") from None
+
+
+def _refuse_misspelt_variables() -> None:
+    """Only near misses are refused, since Kubernetes adds variables such as EXAUDIT_AUDIT_SERVICE_HOST."""
+    known = [name.upper() for name in Settings.model_fields]
+    for variable in os.environ:
+        name = variable.removeprefix(PREFIX)
+        if name == variable or name in known or name.startswith("TEST_") or name.endswith("_PORT"):
+            continue
+        if meant := difflib.get_close_matches(name, known, n=1, cutoff=0.85):
+            raise InvalidInput("BAD_SETTING", f"{variable} is not a setting. Did you mean {PREFIX}{meant[0]}?")

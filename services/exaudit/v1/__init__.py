@@ -1,0 +1,1 @@
+"""Generated from `protos/exaudit/v1` by `make stubs`."""

@@ -1,0 +1,74 @@
+from exaudit.v1 import common_pb2 as _common_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Rule(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    RULE_UNSPECIFIED: _ClassVar[Rule]
+    RULE_MODEL: _ClassVar[Rule]
+    RULE_EXA: _ClassVar[Rule]
+    RULE_ONLY_DB: _ClassVar[Rule]
+    RULE_EXADR: _ClassVar[Rule]
+    RULE_EXADR_T: _ClassVar[Rule]
+RULE_UNSPECIFIED: Rule
+RULE_MODEL: Rule
+RULE_EXA: Rule
+RULE_ONLY_DB: Rule
+RULE_EXADR: Rule
+RULE_EXADR_T: Rule
+
+class AuditRequest(_message.Message):
+    __slots__ = ("note", "top_k", "logit_offset", "labels", "offset_unit", "include_exemplars", "model_version", "rule", "min_weight", "exact")
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    TOP_K_FIELD_NUMBER: _ClassVar[int]
+    LOGIT_OFFSET_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_UNIT_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_EXEMPLARS_FIELD_NUMBER: _ClassVar[int]
+    MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    MIN_WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    EXACT_FIELD_NUMBER: _ClassVar[int]
+    note: _common_pb2.Note
+    top_k: int
+    logit_offset: float
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    offset_unit: _common_pb2.OffsetUnit
+    include_exemplars: bool
+    model_version: str
+    rule: Rule
+    min_weight: float
+    exact: bool
+    def __init__(self, note: _Optional[_Union[_common_pb2.Note, _Mapping]] = ..., top_k: _Optional[int] = ..., logit_offset: _Optional[float] = ..., labels: _Optional[_Iterable[str]] = ..., offset_unit: _Optional[_Union[_common_pb2.OffsetUnit, str]] = ..., include_exemplars: _Optional[bool] = ..., model_version: _Optional[str] = ..., rule: _Optional[_Union[Rule, str]] = ..., min_weight: _Optional[float] = ..., exact: _Optional[bool] = ...) -> None: ...
+
+class AuditResponse(_message.Message):
+    __slots__ = ("note_id", "model_version", "truncated", "labels")
+    NOTE_ID_FIELD_NUMBER: _ClassVar[int]
+    MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATED_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    note_id: str
+    model_version: str
+    truncated: bool
+    labels: _containers.RepeatedCompositeFieldContainer[_common_pb2.LabelResult]
+    def __init__(self, note_id: _Optional[str] = ..., model_version: _Optional[str] = ..., truncated: _Optional[bool] = ..., labels: _Optional[_Iterable[_Union[_common_pb2.LabelResult, _Mapping]]] = ...) -> None: ...
+
+class AuditStreamRequest(_message.Message):
+    __slots__ = ("request",)
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    request: AuditRequest
+    def __init__(self, request: _Optional[_Union[AuditRequest, _Mapping]] = ...) -> None: ...
+
+class AuditStreamResponse(_message.Message):
+    __slots__ = ("result", "error")
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    result: AuditResponse
+    error: _common_pb2.NoteError
+    def __init__(self, result: _Optional[_Union[AuditResponse, _Mapping]] = ..., error: _Optional[_Union[_common_pb2.NoteError, _Mapping]] = ...) -> None: ...

@@ -1,0 +1,151 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class OffsetUnit(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    OFFSET_UNIT_UNSPECIFIED: _ClassVar[OffsetUnit]
+    OFFSET_UNIT_CODE_POINT: _ClassVar[OffsetUnit]
+    OFFSET_UNIT_UTF16: _ClassVar[OffsetUnit]
+
+class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    STATUS_UNSPECIFIED: _ClassVar[Status]
+    STATUS_TRUE_POSITIVE: _ClassVar[Status]
+    STATUS_FALSE_NEGATIVE: _ClassVar[Status]
+    STATUS_FALSE_POSITIVE: _ClassVar[Status]
+    STATUS_TRUE_NEGATIVE: _ClassVar[Status]
+
+class Provenance(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    PROVENANCE_UNSPECIFIED: _ClassVar[Provenance]
+    PROVENANCE_TRAINED: _ClassVar[Provenance]
+    PROVENANCE_HELD_OUT: _ClassVar[Provenance]
+    PROVENANCE_ADDED: _ClassVar[Provenance]
+OFFSET_UNIT_UNSPECIFIED: OffsetUnit
+OFFSET_UNIT_CODE_POINT: OffsetUnit
+OFFSET_UNIT_UTF16: OffsetUnit
+STATUS_UNSPECIFIED: Status
+STATUS_TRUE_POSITIVE: Status
+STATUS_FALSE_NEGATIVE: Status
+STATUS_FALSE_POSITIVE: Status
+STATUS_TRUE_NEGATIVE: Status
+PROVENANCE_UNSPECIFIED: Provenance
+PROVENANCE_TRAINED: Provenance
+PROVENANCE_HELD_OUT: Provenance
+PROVENANCE_ADDED: Provenance
+
+class Note(_message.Message):
+    __slots__ = ("text", "note_id", "patient_id", "encounter_id")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    NOTE_ID_FIELD_NUMBER: _ClassVar[int]
+    PATIENT_ID_FIELD_NUMBER: _ClassVar[int]
+    ENCOUNTER_ID_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    note_id: str
+    patient_id: str
+    encounter_id: str
+    def __init__(self, text: _Optional[str] = ..., note_id: _Optional[str] = ..., patient_id: _Optional[str] = ..., encounter_id: _Optional[str] = ...) -> None: ...
+
+class Span(_message.Message):
+    __slots__ = ("start", "end", "text", "score")
+    START_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    start: int
+    end: int
+    text: str
+    score: float
+    def __init__(self, start: _Optional[int] = ..., end: _Optional[int] = ..., text: _Optional[str] = ..., score: _Optional[float] = ...) -> None: ...
+
+class LabelResult(_message.Message):
+    __slots__ = ("label", "description", "code", "system", "kind", "training_frequency", "logit", "probability", "predicted", "focus", "evidence", "exemplar", "neighbors", "rules")
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    SYSTEM_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    TRAINING_FREQUENCY_FIELD_NUMBER: _ClassVar[int]
+    LOGIT_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    PREDICTED_FIELD_NUMBER: _ClassVar[int]
+    FOCUS_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    EXEMPLAR_FIELD_NUMBER: _ClassVar[int]
+    NEIGHBORS_FIELD_NUMBER: _ClassVar[int]
+    RULES_FIELD_NUMBER: _ClassVar[int]
+    label: str
+    description: str
+    code: str
+    system: str
+    kind: str
+    training_frequency: int
+    logit: float
+    probability: float
+    predicted: bool
+    focus: Span
+    evidence: _containers.RepeatedCompositeFieldContainer[Span]
+    exemplar: _containers.RepeatedScalarFieldContainer[float]
+    neighbors: _containers.RepeatedCompositeFieldContainer[Neighbor]
+    rules: RuleResults
+    def __init__(self, label: _Optional[str] = ..., description: _Optional[str] = ..., code: _Optional[str] = ..., system: _Optional[str] = ..., kind: _Optional[str] = ..., training_frequency: _Optional[int] = ..., logit: _Optional[float] = ..., probability: _Optional[float] = ..., predicted: _Optional[bool] = ..., focus: _Optional[_Union[Span, _Mapping]] = ..., evidence: _Optional[_Iterable[_Union[Span, _Mapping]]] = ..., exemplar: _Optional[_Iterable[float]] = ..., neighbors: _Optional[_Iterable[_Union[Neighbor, _Mapping]]] = ..., rules: _Optional[_Union[RuleResults, _Mapping]] = ...) -> None: ...
+
+class Snippet(_message.Message):
+    __slots__ = ("before", "text", "after")
+    BEFORE_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    AFTER_FIELD_NUMBER: _ClassVar[int]
+    before: str
+    text: str
+    after: str
+    def __init__(self, before: _Optional[str] = ..., text: _Optional[str] = ..., after: _Optional[str] = ...) -> None: ...
+
+class Neighbor(_message.Message):
+    __slots__ = ("status", "note_id", "distance", "weight", "logit", "provenance", "snippet")
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    NOTE_ID_FIELD_NUMBER: _ClassVar[int]
+    DISTANCE_FIELD_NUMBER: _ClassVar[int]
+    WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    LOGIT_FIELD_NUMBER: _ClassVar[int]
+    PROVENANCE_FIELD_NUMBER: _ClassVar[int]
+    SNIPPET_FIELD_NUMBER: _ClassVar[int]
+    status: Status
+    note_id: str
+    distance: float
+    weight: float
+    logit: float
+    provenance: Provenance
+    snippet: Snippet
+    def __init__(self, status: _Optional[_Union[Status, str]] = ..., note_id: _Optional[str] = ..., distance: _Optional[float] = ..., weight: _Optional[float] = ..., logit: _Optional[float] = ..., provenance: _Optional[_Union[Provenance, str]] = ..., snippet: _Optional[_Union[Snippet, _Mapping]] = ...) -> None: ...
+
+class RuleResults(_message.Message):
+    __slots__ = ("exa_logit", "exa", "only_db", "exadr", "exadr_t")
+    EXA_LOGIT_FIELD_NUMBER: _ClassVar[int]
+    EXA_FIELD_NUMBER: _ClassVar[int]
+    ONLY_DB_FIELD_NUMBER: _ClassVar[int]
+    EXADR_FIELD_NUMBER: _ClassVar[int]
+    EXADR_T_FIELD_NUMBER: _ClassVar[int]
+    exa_logit: float
+    exa: bool
+    only_db: bool
+    exadr: bool
+    exadr_t: bool
+    def __init__(self, exa_logit: _Optional[float] = ..., exa: _Optional[bool] = ..., only_db: _Optional[bool] = ..., exadr: _Optional[bool] = ..., exadr_t: _Optional[bool] = ...) -> None: ...
+
+class NoteError(_message.Message):
+    __slots__ = ("note_id", "status", "reason", "message")
+    NOTE_ID_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    note_id: str
+    status: str
+    reason: str
+    message: str
+    def __init__(self, note_id: _Optional[str] = ..., status: _Optional[str] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,77 @@
+"""A trained module to a bundle, and the check that the two agree."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from exaudit.errors import ExauditError
+from exaudit.messages import LabelInfo
+from exaudit.model import bundle
+from exaudit.model.arrays import Floats
+from exaudit.model.blade import Blade
+from exaudit.model.bundle import Bundle, BundleContent, ModelSettings
+from exaudit.model.tokens import Vocabulary
+from exaudit_trainer import graphs
+from exaudit_trainer.blade import MultiBlade
+
+TOLERANCE = 1e-3
+
+
+def export(
+    model: MultiBlade,
+    parent: Path,
+    settings: ModelSettings,
+    vocabulary: Vocabulary,
+    labels: list[LabelInfo],
+    trained_on: frozenset[bytes] = frozenset(),
+) -> Bundle:
+    convolution = _array(model.embeddings), [_array(weight) for weight in model.weights], _array(model.bias)
+    token_weights, token_bias = map(_array, model.local_head.difference())
+    parts = {
+        bundle.POOL: graphs.pool_graph(*convolution),
+        bundle.WINDOWS: graphs.windows_graph(*convolution),
+        bundle.HEAD: graphs.head_graph(*map(_array, model.global_head.difference())),
+    }
+    content = BundleContent(settings, vocabulary, labels, trained_on, parts, token_weights.T, token_bias)
+    return bundle.write_bundle(parent, content)
+
+
+@torch.no_grad()
+def check_export(model: MultiBlade, exported: Blade, texts: Iterable[str]) -> None:
+    model.eval()
+    weight, bias = model.local_head.difference()
+    for text in texts:
+        analysis = exported.analyse(text)
+        note = torch.from_numpy(analysis.padded_ids).to(weight.device)
+        pooled = model.pool([note])[0][0]
+        # Two windows may tie to within rounding. So the export's windows must give the module's maxima, and the
+        # token scores are then compared for those windows.
+        starts = torch.from_numpy(analysis.pooled.starts).to(weight.device)
+        scores = model.token_scores(note, pooled, starts, weight.T.contiguous(), bias)
+        focus = analysis.focus_tokens[:1]
+        _compare("pooled vector", analysis.pooled.values, pooled)
+        _compare("winning windows", analysis.pooled.values, _outputs_at(model, note, starts).relu())
+        _compare("logits", analysis.logits, model.global_head(pooled) + scores.amax(dim=0))
+        _compare("exemplar", exported.exemplars(analysis, focus)[0], model.exemplar(note, pooled, int(focus[0])))
+
+
+def _outputs_at(model: MultiBlade, note: Tensor, starts: Tensor) -> Tensor:
+    words = note[starts[model.entry_filter] + model.entry_offset]
+    terms = (model.embeddings[words] * torch.cat([weight.flatten(0, 1) for weight in model.weights])).sum(dim=1)
+    return model.bias.index_add(0, model.entry_filter, terms)
+
+
+def _compare(what: str, exported: Floats, expected: Tensor) -> None:
+    if not np.allclose(exported, _array(expected), rtol=TOLERANCE, atol=TOLERANCE):
+        raise ExauditError(
+            "EXPORT_MISMATCH",
+            f"ONNX Runtime and PyTorch disagree on the {what}, so the model was not kept; "
+            "install the versions in constraints.txt and repeat the command with --resume.",
+        )
+
+
+def _array(tensor: Tensor) -> Floats:
+    return tensor.detach().cpu().numpy()
