@@ -27,7 +27,7 @@ def status(folder: Folder, as_json: AsJson = False) -> None:
     if as_json:
         print_json(fields)
     else:
-        print_table(["", ""], ([name.replace("_", " "), value] for name, value in fields.items()))
+        print_table([], ([name.replace("_", " "), value] for name, value in fields.items()))
 
 
 @app.command()

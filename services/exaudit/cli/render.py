@@ -3,7 +3,6 @@
 Highlights are bracketed as well as coloured, so they survive a pipe and do not depend on seeing colour.
 """
 
-from rich.padding import Padding
 from rich.text import Text
 
 from exaudit.audit.snippets import snippet
@@ -71,4 +70,7 @@ def _quoted(words: Snippet, style: str) -> Text:
 
 
 def _print(content: Text | str, indent: int) -> None:
-    out.print(Padding.indent(content, indent))
+    lines = Text.assemble(content).wrap(out, max(out.width - indent, 20))
+    for line in lines:
+        line.rstrip()
+        out.print(Text(" " * indent) + line, soft_wrap=True)

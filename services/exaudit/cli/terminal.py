@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
-from rich.table import Table
 
 from exaudit.progress import Progress
 
@@ -38,11 +37,14 @@ def print_json(value: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(*header, box=None, pad_edge=False, show_header=any(header))
-    for row in rows:
-        table.add_row(*(_cell(value) for value in row))
-    # Off a terminal there is no width to fit, and a cut-off id or figure would mislead.
-    out.print(table, width=None if out.is_terminal else 10_000, crop=False)
+    """Columns are never narrowed to fit the terminal, since a cut-off id or figure would mislead."""
+    cells = [[_cell(value) for value in row] for row in rows]
+    if header:
+        cells.insert(0, list(header))
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for number, row in enumerate(cells):
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        out.print(line, style="bold" if header and not number else None, soft_wrap=True)
 
 
 def _cell(value: object) -> str:

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+STUBS ?= services
+
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: demo test lint stubs
+
+demo: $(INSTALLED)
+	$(BIN)/exaudit demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+# Needs buf on the PATH.
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	buf lint protos
+	buf format --diff --exit-code protos
+	fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && $(MAKE) --silent stubs STUBS="$$fresh" && \
+		diff -r -x '__*' "$$fresh/exaudit/v1" services/exaudit/v1
+
+stubs: $(INSTALLED)
+	$(BIN)/python -m grpc_tools.protoc -I protos protos/exaudit/v1/*.proto \
+		--python_out=$(STUBS) --pyi_out=$(STUBS) --grpc_python_out=$(STUBS)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[train,dev]'
+	touch $@

@@ -1,0 +1,39 @@
+"""Models of the paper's sizes with random weights, and notes for them. Speed does not depend on what was learnt."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from exaudit.messages import LabelInfo
+from exaudit.model.bundle import Bundle, ModelSettings
+from exaudit.model.tokens import PADDING_ID, Tokenizer, Vocabulary
+from exaudit_trainer.blade import MultiBlade
+from exaudit_trainer.export import export
+from exaudit_trainer.presets import PRESETS
+
+VOCABULARY = Vocabulary([f"w{number}" for number in range(50_000)])
+NOTE_TOKENS = 2500
+SIZES = {50: "paper-top50", 8921: "paper-full"}
+
+
+def random_model(labels: int, bundles: Path) -> tuple[MultiBlade, Bundle]:
+    preset = PRESETS[SIZES[labels]]
+    torch.manual_seed(0)
+    embeddings = torch.randn(len(VOCABULARY), preset.embedding_size) / 5
+    embeddings[PADDING_ID] = 0
+    model = MultiBlade(embeddings, preset.filters, labels).eval()
+    with torch.no_grad():
+        # As in a trained model, few tokens are evidence and few labels are predicted.
+        model.local_head.bias[:labels] = -0.1
+        model.global_head.bias[:labels] = -5
+    settings = ModelSettings(preset=preset.name, tokenizer=Tokenizer(), filters=preset.filters)
+    names = [LabelInfo(label=f"L{number}") for number in range(labels)]
+    return model, export(model, bundles, settings, VOCABULARY, names)
+
+
+def zipf_notes(count: int, seed: int = 0) -> list[str]:
+    """About a third of the words are distinct, as in a discharge summary."""
+    chances = 1 / np.arange(1, len(VOCABULARY.words) + 1) ** 1.15
+    random = np.random.default_rng(seed)
+    return [" ".join(random.choice(VOCABULARY.words, NOTE_TOKENS, p=chances / chances.sum())) for _ in range(count)]
