@@ -11,7 +11,7 @@ demo: $(INSTALLED)
 	$(BIN)/exaudit demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest $(TESTS)
 
 # Needs buf on the PATH.
 lint: $(INSTALLED)

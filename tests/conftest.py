@@ -1,4 +1,5 @@
 import io
+import logging
 import os
 import secrets
 import sys
@@ -13,6 +14,7 @@ from exaudit import cli
 from exaudit.index import server
 from exaudit.notes.generated import write_corpus
 from exaudit.settings import Settings
+from tests.processes import Redis
 from tests.qdrant_stand_in import QdrantStandIn
 from tests.support import copy_folder, train_tiny
 
@@ -32,28 +34,35 @@ def corpus(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def _trained(corpus, tmp_path_factory):
+def shared_folder(corpus, tmp_path_factory):
+    """A trained model folder that tests copy and never change."""
     folder = tmp_path_factory.mktemp("trained") / "model"
     train_tiny(corpus, folder)
     return folder
 
 
 @pytest.fixture(scope="session")
-def _trained_twice(corpus, _trained, tmp_path_factory):
-    folder = copy_folder(_trained, tmp_path_factory.mktemp("twice") / "model")
+def _trained_twice(corpus, shared_folder, tmp_path_factory):
+    folder = copy_folder(shared_folder, tmp_path_factory.mktemp("twice") / "model")
     return folder, train_tiny(corpus, folder, seed=1).model_version
 
 
 @pytest.fixture
-def folder(_trained, tmp_path):
+def folder(shared_folder, tmp_path):
     """A model folder of the test's own, with an embedded index."""
-    return copy_folder(_trained, tmp_path / "model")
+    return copy_folder(shared_folder, tmp_path / "model")
 
 
 @pytest.fixture
 def two_models(_trained_twice, tmp_path):
     """A model folder, and the version of its second model, which is not released."""
     return copy_folder(_trained_twice[0], tmp_path / "model"), _trained_twice[1]
+
+
+@pytest.fixture
+def redis_server():
+    with Redis() as server:
+        yield server
 
 
 @pytest.fixture
@@ -129,5 +138,7 @@ def run(monkeypatch, capsys):
         return Outcome(ended.value.code or 0, *capsys.readouterr())
 
     mask = os.umask(0o022)
+    handlers = logging.root.handlers[:]
     yield run
+    logging.root.handlers = handlers
     os.umask(mask)

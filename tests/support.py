@@ -80,3 +80,12 @@ def eventually(condition, seconds=60):
 
 def environment(settings):
     return {f"EXAUDIT_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
+
+
+def shown_ids(result):
+    return {neighbor.note_id for label in result.labels for neighbor in label.neighbors}
+
+
+def shell_environment():
+    """With this environment's `exaudit` and `python3` first on the PATH."""
+    return os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

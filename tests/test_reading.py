@@ -88,13 +88,14 @@ def test_any_line_gives_a_note_or_our_own_error(tmp_path_factory, fields, noise)
     assert {type(note) for note in read_notes(path)} <= {CodedNote, BadNote}
 
 
-def test_the_label_table(tmp_path):
-    rows = ["Label\tKind\tdescription\tother", "", '042\tDiagnosis\t"HIV, ""AIDS"""\tx', '42\t\t"Flat" foot']
+@pytest.mark.parametrize(("written", "read"), [('"HIV,\n""AIDS"""', 'HIV,\n"AIDS"'), ('"Flat" foot', '"Flat" foot')])
+def test_the_label_table(tmp_path, written, read):
+    rows = ["Label\tKind\tdescription\tother", "", f"042\tDiagnosis\t{written}\tx", "42"]
     (tmp_path / "labels.tsv").write_text("\r\n".join(rows), encoding="utf-8-sig")
     table = read_label_table(tmp_path / "labels.tsv")
     assert [(one.label, one.kind, one.description) for one in table.values()] == [
-        ("042", "diagnosis", 'HIV, "AIDS"'),
-        ("42", "", '"Flat" foot'),
+        ("042", "diagnosis", read),
+        ("42", "", ""),
     ]
 
 
@@ -115,6 +116,13 @@ def test_a_seed_gives_one_split_with_no_patient_on_two_sides(seed):
     shuffled = split_by_patient(random.Random(seed).sample(notes, len(notes)), seed)
     assert [set(split) for split in shuffled.values()] == [set(split) for split in splits.values()]
     assert split_by_patient(notes, seed + 1) != splits
+
+
+def test_appending_notes_moves_no_patient_to_another_split():
+    notes = list(generate_notes(300, seed=0))
+    before, after = split_by_patient(notes[:200], 0), split_by_patient(notes, 0)
+    assert all(set(before[name]) < set(after[name]) for name in before)
+    assert all(split_by_patient([CodedNote(text) for text in "abc"], 0).values())
 
 
 def test_top_labels_are_the_commonest_with_ties_by_label():

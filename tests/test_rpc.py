@@ -11,14 +11,14 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 import exaudit
 from exaudit import messages
 from exaudit.notes.generated import EXAMPLE
-from exaudit.v1 import audit_pb2, audit_pb2_grpc, common_pb2, inference_pb2, inference_pb2_grpc
+from exaudit.v1 import audit_pb2, audit_pb2_grpc, common_pb2, index_pb2, inference_pb2, inference_pb2_grpc
 from tests.processes import Service
 from tests.support import EXAUDIT, copy_folder, free_port, program
 
 
 @pytest.fixture(scope="module")
-def service(_trained, tmp_path_factory):
-    with Service(copy_folder(_trained, tmp_path_factory.mktemp("rpc") / "model")) as service:
+def service(shared_folder, tmp_path_factory):
+    with Service(copy_folder(shared_folder, tmp_path_factory.mktemp("rpc") / "model")) as service:
         yield service
 
 
@@ -41,6 +41,8 @@ def request_for(text, note_id="", kind=inference_pb2.ScoreRequest, **options):
         (messages.Result, audit_pb2.AuditResponse),
         (messages.LabelResult, common_pb2.LabelResult),
         (messages.Neighbor, common_pb2.Neighbor),
+        (messages.Job, index_pb2.Job),
+        (messages.IndexStatus, index_pb2.GetIndexResponse),
     ],
 )
 def test_dataclasses_mirror_their_messages(kind, message):

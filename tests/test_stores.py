@@ -14,6 +14,7 @@ from exaudit.index.folder import ModelFolder
 from exaudit.index.index import server_store
 from exaudit.index.keeper import Keeper
 from exaudit.index.keys import fit_projection, project
+from exaudit.index.live import Indexes
 from exaudit.index.selftest import selftest
 from exaudit.index.store import Hit, Point, Search, notes_filter, status_filter
 from exaudit.messages import AuditRequest, Note, ScoreRequest, Status
@@ -28,7 +29,7 @@ def make_store(any_store, tmp_path):
     def make(dimensions):
         if any_store.qdrant_url:
             made.append(server_store(f"{any_store.qdrant_alias}_contract", any_store))
-            made[-1].create("model", dimensions, 1, any_store)
+            made[-1].create("model", dimensions, 1)
         else:
             made.append(EdgeStore.create(tmp_path / "shard", dimensions, 1))
         return made[-1]
@@ -104,7 +105,7 @@ def test_more_vectors_than_one_request_may_hold(make_store):
 def test_the_live_index_passes_its_selftest_in_every_store(folder, any_store, monkeypatch):
     monkeypatch.setattr("exaudit.index.selftest.QUERY_NOTES", 6)
     Keeper(ModelFolder(folder), any_store).rebuild()
-    agreement = selftest(ModelFolder(folder), any_store)
+    agreement = selftest(ModelFolder(folder), Indexes(ModelFolder(folder), any_store), any_store)
     assert (agreement.passed, agreement.searches > 60) == (True, True)
 
 
@@ -129,7 +130,7 @@ def test_the_alias_follows_the_release_and_the_old_collection_goes(folder, qdran
 def test_a_collection_is_made_with_the_cluster_settings(stand_in):
     settings = Settings(**stand_in.settings, qdrant_shards=6, qdrant_replicas=2)
     with closing(server_store("made", settings)) as store:
-        store.create("model", 6200, 128, settings)
+        store.create("model", 6200, 128)
     asked = stand_in.created["made"]
     assert (asked.shard_number, asked.replication_factor, asked.write_consistency_factor) == (6, 2, 2)
     assert asked.vectors_config.params_map.map["exemplar"].memory == wire.Memory.Cold

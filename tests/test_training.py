@@ -54,7 +54,10 @@ def test_the_paper_presets_run_down_to_their_vectors_in_qdrant(run, tmp_path, pr
     write_corpus(data, seed=2, count=40)
     assert run("train", data, "--out", out, "--preset", preset, "--epochs", 4, "--fine-tune-epochs", 1).code == 0
     status = json.loads(run("index", "status", out, "--json").out)
-    assert (status["dimensions"], status["notes"]) == (dimensions, 36)
+    assert (status["dimensions"], status["notes"]) == (
+        dimensions,
+        sum(len(read_all(data / f"{name}.jsonl")) for name in ("train", "dev")),
+    )
     with exaudit.load(out) as model:
         result = model.audit(EXAMPLE * 60, top_k=1, include_exemplars=True, exact=True)
     assert (len(result.labels[0].exemplar), bool(result.labels[0].neighbors), result.truncated) == (
@@ -117,7 +120,7 @@ def test_evaluation_has_the_figures_of_the_papers_tables(corpus, folder):
 
 def test_evaluation_warns_of_leaks_and_of_a_model_that_predicts_nothing(corpus, folder, tmp_path):
     leaked = evaluate(ModelFolder(folder), corpus / "train.jsonl", Settings())
-    assert ["trained on" in leaked["warnings"][0], "in the index" in leaked["warnings"][1]] == [True, True]
+    assert ["trained on" in leaked["warnings"][0], "are precedents" in leaked["warnings"][1]] == [True, True]
     silent = evaluate(
         ModelFolder(folder), write_jsonl(tmp_path / "a.jsonl", {"text": "zzz", "labels": ["I10"]}), Settings()
     )

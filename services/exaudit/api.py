@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self, TypedDict, TypeVar, Unpack
 
-from exaudit.errors import InvalidInput
+from exaudit.errors import InvalidInput, WrongState
 from exaudit.messages import AuditRequest, Result, ScoreRequest
 
 _Request = TypeVar("_Request", bound=ScoreRequest)
@@ -44,19 +44,26 @@ class Model:
     """Made by `load` or `connect`. Threads may share it. Failures raise `ExauditError`."""
 
     def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+        self._backend: Backend | None = backend
 
     def score(self, text: str, **options: Unpack[ScoreOptions]) -> Result:
         """The note's codes, best first, each with the words behind it."""
-        return self._backend.score(_request(ScoreRequest, text, dict(options), ScoreOptions))
+        return self._open().score(_request(ScoreRequest, text, dict(options), ScoreOptions))
 
     def audit(self, text: str, **options: Unpack[AuditOptions]) -> Result:
         """As `score`, and for each code the nearest precedent of each status."""
-        return self._backend.audit(_request(AuditRequest, text, dict(options), AuditOptions))
+        return self._open().audit(_request(AuditRequest, text, dict(options), AuditOptions))
 
     def close(self) -> None:
         """Let go of the embedded index or the connection."""
-        self._backend.close()
+        if self._backend:
+            self._backend.close()
+        self._backend = None
+
+    def _open(self) -> Backend:
+        if not self._backend:
+            raise WrongState("CLOSED", "The model is closed; load or connect again.")
+        return self._backend
 
     def __enter__(self) -> Self:
         return self
@@ -79,11 +86,16 @@ def load(folder: str | os.PathLike[str], *, device: Literal["cpu", "cuda"] | Non
     return Model(engine)
 
 
-def connect(address: str, *, timeout: float = 60) -> Model:
-    """Call `exaudit serve` at HOST:PORT, waiting at most `timeout` seconds for each note."""
-    from exaudit.rpc.client import Client
+def connect(address: str, *, api_key: str | None = None, end_user: str | None = None, timeout: float = 60) -> Model:
+    """Call `exaudit serve` at HOST:PORT, for at most `timeout` seconds a note, trying again while it is full.
 
-    return Model(Client(address, timeout))
+    `end_user` names the person in the access trail. The key and TLS default to the EXAUDIT_* settings.
+    """
+    from exaudit.rpc.client import Client
+    from exaudit.rpc.connection import Connection
+    from exaudit.settings import read_settings
+
+    return Model(Client(Connection(address, read_settings(api_key=api_key, end_user=end_user), timeout)))
 
 
 def _request(kind: type[_Request], text: str, options: dict[str, Any], allowed: type) -> _Request:
@@ -95,6 +107,8 @@ def _request(kind: type[_Request], text: str, options: dict[str, Any], allowed: 
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if not isinstance(text, str):
         raise TypeError(f"the note's text must be a str, not {type(text).__name__}")
+    if isinstance(options.get("labels"), str):
+        raise InvalidInput("BAD_OPTION", 'labels must be a list of codes, such as ["I10"].')
     note = {"text": text} | {name: options.pop(name) for name in _NOTE_IDS if name in options}
     try:
         return adapter_for(kind).validate_python({"note": note, **options})

@@ -51,10 +51,41 @@ class Unavailable(ExauditError):
     status = "UNAVAILABLE"
 
 
+class Overloaded(ExauditError):
+    """A queue is full. The same request may be sent again after a short delay."""
+
+    status = "RESOURCE_EXHAUSTED"
+    retry_seconds = 0.25
+
+
+class Unauthenticated(ExauditError):
+    """The caller did not prove who it is."""
+
+    status = "UNAUTHENTICATED"
+
+
+class PermissionDenied(ExauditError):
+    """The caller's key lacks the right."""
+
+    status = "PERMISSION_DENIED"
+
+
 class DeadlineExceeded(ExauditError):
-    """The caller's time ran out, or the caller left."""
+    """The caller's time ran out."""
 
     status = "DEADLINE_EXCEEDED"
+
+
+class Cancelled(ExauditError):
+    """Someone asked for the work to stop."""
+
+    status = "CANCELLED"
+
+
+def storage_failure(error: OSError) -> Unavailable:
+    return Unavailable(
+        "STORAGE_FAILED", f"A file could not be used ({error.strerror}); check the free space and the permissions."
+    )
 
 
 def error_for(status: str, reason: str, message: str) -> ExauditError:

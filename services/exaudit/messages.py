@@ -175,3 +175,58 @@ class IndexStatus:
     false_negatives: int
     false_positives: int
     pending_changes: int
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """What became of notes that were offered as precedents."""
+
+    changed: int = 0
+    unchanged: int = 0
+    forgotten: int = 0
+
+
+class JobKind(StrEnum):
+    REBUILD = "rebuild"
+    ACTIVATE = "activate"
+    ROLLBACK = "rollback"
+    CATCH_UP = "catch_up"
+    ADD_FILE = "add_file"
+    SELFTEST = "selftest"
+
+
+class JobState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobRequest:
+    kind: JobKind | None = None
+    model_version: str = ""
+    path: str = ""
+    request_id: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    job_id: str
+    kind: JobKind
+    model_version: str = ""
+    path: str = ""
+    state: JobState = JobState.QUEUED
+    created: str = ""
+    attempts: int = 0
+    cancel_requested: bool = False
+    stage: str = ""
+    done: int = 0
+    total: int = 0
+    reason: str = ""
+    message: str = ""
+
+    @property
+    def is_over(self) -> bool:
+        return self.state not in (JobState.QUEUED, JobState.RUNNING)

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, SecretStr, ValidationError
+from pydantic import DirectoryPath, Field, FilePath, NonNegativeInt, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from exaudit.errors import InvalidInput
@@ -24,26 +24,57 @@ def available_cpus(cgroup_limit: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
         return cores
 
 
+Port = Annotated[int, Field(ge=0, le=65535)]
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
     device: Literal["cpu", "cuda"] = "cpu"
     threads: PositiveInt = Field(default_factory=available_cpus)
+    secrets_dir: DirectoryPath | None = None
 
-    qdrant_url: Annotated[str, Field(pattern=r"^https?://[^\s@]+$")] | None = None
-    qdrant_grpc_port: Annotated[int, Field(ge=1, le=65535)] = 6334
+    qdrant_url: Annotated[str, Field(pattern=r"^https?://[\w.\[\]:-]+/?$")] | None = None
+    qdrant_grpc_port: Port = 6334
     qdrant_api_key: SecretStr | None = None
+    qdrant_ca: FilePath | None = None
     qdrant_alias: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,100}$")] = "exaudit"
     qdrant_timeout: PositiveInt = 30
     qdrant_shards: PositiveInt | None = None
     qdrant_replicas: PositiveInt = 1
 
+    redis_url: SecretStr | None = None
+    redis_password: SecretStr | None = None
+    cache_seconds: NonNegativeInt = 900
+    job_lease_seconds: Annotated[float, Field(ge=1, le=3600)] = 30
+    data_dir: DirectoryPath | None = None
+
+    concurrency: PositiveInt | None = None
+    queue_size: NonNegativeInt = 8
+    max_streams: PositiveInt = 16
+    drain_seconds: NonNegativeInt = 20
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    inference_address: str | None = None
+    trail_dir: Path | None = None
+    tls_cert: FilePath | None = None
+    tls_key: FilePath | None = None
+    tls_client_ca: FilePath | None = None
+
+    api_key: SecretStr | None = None
+    end_user: str = ""
+    tls_server_ca: FilePath | None = None
+    tls_client_cert: FilePath | None = None
+    tls_client_key: FilePath | None = None
+
 
 def read_settings(**overrides: Any) -> Settings:
     """The environment's settings, under any `overrides` that are not None."""
     _refuse_misspelt_variables()
+    given = {name: value for name, value in overrides.items() if value is not None}
     try:
-        return Settings(**{name: value for name, value in overrides.items() if value is not None})
+        settings = Settings(**given)
+        given["_secrets_dir"] = settings.secrets_dir
+        return Settings(**given) if settings.secrets_dir else settings
     except ValidationError as error:
         # Pydantic's own text would echo the value, which may be a secret.
         problem = error.errors()[0]

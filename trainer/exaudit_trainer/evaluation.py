@@ -48,7 +48,7 @@ def evaluate(
     split: str | None = None,
     progress: Progress = no_progress,
 ) -> dict[str, Any]:
-    engine = Engine(folder, settings)
+    engine = Engine(folder, settings.model_copy(update={"cache_seconds": 0}))
     model = engine.models.get(model_version)
     split, notes = _choose_notes(model, data, split)
     with engine.indexes.use(_index_of(folder, model, settings), model.model_version) as index:
@@ -165,7 +165,7 @@ def _warnings(folder: ModelFolder, model: Blade, notes: Sequence[CodedNote], jud
             f"The model was trained on {trained:,} of these {len(notes):,} notes, so the figures flatter it."
         )
     if indexed := sum(folder.precedents.holds(note.text) for note in notes):
-        warnings.append(f"{indexed:,} of these {len(notes):,} notes are in the index, so they are not an unseen test.")
+        warnings.append(f"{indexed:,} of these {len(notes):,} notes are precedents, so they are not an unseen test.")
     if not judged.audited:
         warnings.append("No logit is above 0, so precision, recall and F1 are 0. Train longer, or on more notes.")
     return warnings

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -135,8 +135,8 @@ def _select(corpus: Corpus, choices: Choices) -> tuple[Corpus, list[LabelInfo]]:
             "NO_LABELS", "No dev note has a label that occurs in training, so no epoch could be chosen; add such notes."
         )
     if choices.drop_unlabelled:
-        corpus = Corpus(with_any_label(corpus.train, known), labelled_dev, corpus.descriptions)
-    choices.preset.tokenizer.require_words(corpus.train + corpus.dev)
+        corpus = replace(corpus, train=with_any_label(corpus.train, known), dev=labelled_dev)
+    choices.preset.tokenizer.require_words([*corpus.train, *corpus.dev, *corpus.left_out])
     return corpus, labels
 
 

@@ -1,112 +1,140 @@
 """Audits a note: scores it with the index's own model, finds each label's neighbours, and applies the rules."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, replace
 
 import numpy as np
 
+from exaudit import metrics
 from exaudit.audit import rules
+from exaudit.audit.cache import Cache
+from exaudit.audit.findings import Findings, cache_key, recall, remember
 from exaudit.audit.snippets import snippet
 from exaudit.errors import Damaged, WrongState
 from exaudit.index.folder import ModelFolder
 from exaudit.index.index import Index, Match
 from exaudit.index.live import Indexes
-from exaudit.messages import AuditRequest, LabelResult, Neighbor, OffsetUnit, Result, ScoreRequest
+from exaudit.index.precedents import Precedent
+from exaudit.messages import AuditRequest, LabelResult, Neighbor, Note, OffsetUnit, Result, ScoreRequest
 from exaudit.model.arrays import as_float32
 from exaudit.model.spans import quote_spans, without_text
-from exaudit.notes.note import CodedNote
 from exaudit.notes.requests import check_request
 
+Disclose = Callable[[Note, Sequence[Precedent]], bool]
+"""Decides whether the caller sees the words and ids of the precedents found for a note."""
 
-@dataclass(frozen=True)
-class Findings:
-    """An audit before any text is attached: numbers and offsets only."""
 
-    result: Result
-    matches: list[list[Match]]
+def disclose_all(audited: Note, precedents: Sequence[Precedent]) -> bool:
+    """For a caller who can read the model folder anyway."""
+    return True
 
 
 class Auditor:
-    def __init__(self, folder: ModelFolder, indexes: Indexes, score: Callable[[ScoreRequest], Result]) -> None:
-        self._folder, self._indexes, self._score = folder, indexes, score
+    def __init__(
+        self, folder: ModelFolder, indexes: Indexes, score: Callable[[ScoreRequest], Result], cache: Cache | None
+    ) -> None:
+        self._folder, self._indexes, self._score, self._cache = folder, indexes, score, cache
 
-    def audit(self, request: AuditRequest) -> Result:
+    def audit(self, request: AuditRequest, disclose: Disclose = disclose_all) -> Result:
         check_request(request)
         while True:
             release = self._folder.release()
+            if request.model_version not in ("", release.model_version):
+                raise WrongState(
+                    "MODEL_NOT_RELEASED",
+                    f"Only the released model, {release.model_version}, is audited; leave model_version empty.",
+                )
             try:
-                if request.model_version not in ("", release.model_version):
-                    raise WrongState(
-                        "MODEL_NOT_RELEASED",
-                        f"Only the released model, {release.model_version}, is audited; leave model_version empty.",
-                    )
                 with self._indexes.released(release) as index:
-                    return self.audit_in(index, request)
+                    return self.audit_in(index, request, disclose)
             except (Damaged, WrongState):
                 # A swap may have removed the index between reading the release and searching it.
                 if self._folder.release() == release:
                     raise
 
-    def audit_in(self, index: Index, request: AuditRequest) -> Result:
-        findings, notes = self._find(request, index, self._folder.precedents.related_to(request.note))
+    def audit_in(self, index: Index, request: AuditRequest, disclose: Disclose = disclose_all) -> Result:
+        findings, precedents = self._recall_or_find(index, request)
+        with metrics.stage("disclosure"):
+            shown = precedents if precedents and disclose(request.note, precedents) else []
+        notes = {one.number: one.note for one in shown if one.note}
         labels = tuple(
             _audited(label, matches, notes, request)
             for label, matches in zip(findings.result.labels, findings.matches, strict=True)
         )
+        _count_nearest(labels)
         return quote_spans(replace(findings.result, labels=labels), request.note, request.offset_unit)
 
-    def _find(
-        self, request: AuditRequest, index: Index, excluded: frozenset[int]
-    ) -> tuple[Findings, dict[int, CodedNote]]:
-        scored = self._score(_for_inference(request, index.manifest.model_version))
+    def _recall_or_find(self, index: Index, request: AuditRequest) -> tuple[Findings, list[Precedent]]:
+        precedents = self._folder.precedents
+        excluded = precedents.related_to(request.note)
+        if not self._cache or request.include_exemplars:
+            return self._find(index, request, excluded)
+        key = cache_key(request, excluded, index, precedents)
+        if findings := recall(self._cache, key):
+            found = precedents.fetch(findings.notes)
+            if all(one.note for one in found):
+                return findings, found
+        findings, found = self._find(index, request, excluded)
+        remember(self._cache, key, findings)
+        return findings, found
+
+    def _find(self, index: Index, request: AuditRequest, excluded: frozenset[int]) -> tuple[Findings, list[Precedent]]:
+        with metrics.stage("inference"):
+            scored = self._score(_for_inference(request, index.manifest.model_version))
         if scored.model_version != index.manifest.model_version:
             raise WrongState("INDEX_MISMATCH", "Inference answered with another model than the index's; upgrade it.")
         labels = [label.label for label in scored.labels]
         vectors = np.array([label.exemplar for label in scored.labels], dtype=np.float32)
+        if not request.include_exemplars:
+            scored = replace(scored, labels=tuple(replace(label, exemplar=()) for label in scored.labels))
         while True:
-            matches, unsettled = index.search(labels, vectors, excluded, request.exact)
-            notes, forgotten = self._fetch(matches)
-            if not unsettled and not forgotten:
-                return Findings(without_text(scored), matches), notes
-            excluded |= unsettled | forgotten
-
-    def _fetch(self, matches: list[list[Match]]) -> tuple[dict[int, CodedNote], set[int]]:
-        """The matched notes by number; and those that are forgotten, which the index may not yet know."""
-        wanted = {match.entry.note for found in matches for match in found}
-        notes = {one.number: one.note for one in self._folder.precedents.fetch(wanted) if one.note}
-        return notes, wanted - notes.keys()
+            with metrics.stage("search"):
+                matches, unsettled = index.search(labels, vectors, excluded, request.exact)
+            findings = Findings(without_text(scored), matches)
+            found = [one for one in self._folder.precedents.fetch(findings.notes) if one.note]
+            # A note is forgotten at once, and its vectors only when the index has caught up.
+            unusable = unsettled | (findings.notes - {one.number for one in found})
+            if not unusable:
+                return findings, found
+            excluded |= unusable
 
 
 def _for_inference(request: AuditRequest, model_version: str) -> ScoreRequest:
     options = {field.name: getattr(request, field.name) for field in fields(ScoreRequest)}
     return replace(
-        ScoreRequest(**options), model_version=model_version, include_exemplars=True, offset_unit=OffsetUnit.CODE_POINT
+        ScoreRequest(**options),
+        note=Note(request.note.text),
+        model_version=model_version,
+        include_exemplars=True,
+        offset_unit=OffsetUnit.CODE_POINT,
     )
 
 
 def _audited(
-    label: LabelResult, matches: Sequence[Match], notes: dict[int, CodedNote], request: AuditRequest
+    label: LabelResult, matches: Sequence[Match], shown: Mapping[int, Note], request: AuditRequest
 ) -> LabelResult:
     matches = sorted(matches, key=lambda match: match.distance)
     neighbors = tuple(
-        _neighbor(match, weight, notes[match.entry.note])
+        _neighbor(match, weight, shown.get(match.entry.note))
         for match, weight in zip(matches, rules.weights([match.distance for match in matches]), strict=True)
     )
-    label = replace(label, neighbors=neighbors, exemplar=label.exemplar if request.include_exemplars else ())
-    return replace(
-        label,
-        rules=rules.apply_rules(label.logit, neighbors, request.min_weight),
-        predicted=rules.admits(request.rule, label, request.min_weight),
-    )
+    label = replace(label, neighbors=neighbors, rules=rules.apply_rules(label.logit, neighbors, request.min_weight))
+    return replace(label, predicted=rules.admits(request.rule, label, request.min_weight))
 
 
-def _neighbor(match: Match, weight: float, note: CodedNote) -> Neighbor:
+def _neighbor(match: Match, weight: float, note: Note | None) -> Neighbor:
     return Neighbor(
         status=match.status,
-        note_id=note.note_id,
+        note_id=note.note_id if note else "",
         distance=as_float32(match.distance),
         weight=weight,
         logit=match.entry.logit,
         provenance=match.entry.provenance,
-        snippet=snippet(note.text, match.entry.start, match.entry.end),
+        snippet=snippet(note.text, match.entry.start, match.entry.end) if note else None,
     )
+
+
+def _count_nearest(labels: Sequence[LabelResult]) -> None:
+    for nearest in (label.neighbors[0] for label in labels if label.logit > 0 and label.neighbors):
+        metrics.NEAREST.labels(nearest.status).inc()
+        metrics.NEAREST_DISTANCE.observe(nearest.distance)

@@ -1,6 +1,9 @@
 """Scoring and auditing in this process. The library, the CLI and the gRPC services all come through here."""
 
+from collections.abc import Callable
+
 from exaudit.audit.auditor import Auditor
+from exaudit.audit.cache import open_cache
 from exaudit.index.folder import ModelFolder
 from exaudit.index.live import Indexes, Models
 from exaudit.messages import AuditRequest, Result, ScoreRequest
@@ -9,13 +12,16 @@ from exaudit.settings import Settings
 
 
 class Engine:
-    """The index is opened by the first audit, so scoring works while another process holds it."""
+    """A model is loaded, and the index opened, only when first needed. Scoring thus works while the index is held."""
 
-    def __init__(self, folder: ModelFolder, settings: Settings) -> None:
-        self.folder = folder
+    def __init__(
+        self, folder: ModelFolder, settings: Settings, inference: Callable[[ScoreRequest], Result] | None = None
+    ) -> None:
+        self.folder, self.settings = folder, settings
         self.models = Models(folder, settings)
         self.indexes = Indexes(folder, settings)
-        self.auditor = Auditor(folder, self.indexes, self.score)
+        self.cache = open_cache(folder, settings)
+        self.auditor = Auditor(folder, self.indexes, inference or self.score, self.cache)
 
     def score(self, request: ScoreRequest) -> Result:
         return scoring.score(self.models.get(request.model_version), request)

@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `--help` answers at once.
 """
 
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -10,15 +11,17 @@ from typing import Annotated
 
 import typer
 
-from exaudit.cli import demo, index, model, notes, serve, training
+from exaudit.cli import demo, index, jobs, keys, model, notes, serve, training
 from exaudit.cli.terminal import complain
-from exaudit.errors import Damaged, ExauditError, InvalidInput, NotFound, WrongState
+from exaudit.errors import ExauditError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (demo.demo, training.train, training.evaluate, notes.score, notes.audit, serve.serve):
     app.command()(command)
 app.add_typer(model.app, name="model")
 app.add_typer(index.app, name="index")
+app.add_typer(jobs.app, name="jobs")
+app.add_typer(keys.app, name="keys")
 
 
 def _print_version(asked: bool) -> None:
@@ -37,12 +40,14 @@ def _options(
 
 
 def exit_code(error: ExauditError) -> int:
-    return 2 if isinstance(error, InvalidInput | NotFound | WrongState | Damaged) else 1
+    return 1 if error.status in ("UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED", "INTERNAL") else 2
 
 
 def main() -> None:
     os.umask(0o077)  # for the files that libraries write on our behalf
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # we report its failures ourselves, in one line
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may lack a note's characters
     try:
         app()
     except ExauditError as error:

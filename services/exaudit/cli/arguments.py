@@ -15,21 +15,23 @@ class DeviceName(StrEnum):
 
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A model folder.")]
+MaybeFolder = Annotated[list[str] | None, typer.Argument(metavar="[DIR]", help="A model folder, or use --server.")]
 Data = Annotated[
     Path,
     typer.Argument(
         metavar="DATA", help="A file of coded notes, or a folder with train, dev and test files and a labels.tsv."
     ),
 ]
+Wait = Annotated[bool, typer.Option(help="With --server: follow the job until it is over.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Device = Annotated[DeviceName | None, typer.Option(help="Where the network runs. The default is cpu.")]
 Server = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Call a running service, in place of DIR.")]
 
 
-def split_target(words: list[str] | None, server: str | None, *names: str) -> tuple[Path | None, list[str]]:
-    """From `DIR NAME...` or `--server HOST:PORT NAME...`: the folder, if there is one, and the other arguments."""
+def split_target(words: list[str] | None, server: str | None, *names: str) -> tuple[Path | str, list[str]]:
+    """From `DIR NAME...` or `--server HOST:PORT NAME...`: the folder or the address, and the other arguments."""
     words = words or []
     if len(words) != len(names) + (not server):
         rest = "".join(f" {name}" for name in names)
         raise InvalidInput("BAD_ARGUMENTS", f"Give either DIR{rest}, or --server HOST:PORT{rest}.")
-    return (None, words) if server else (Path(words[0]), words[1:])
+    return (server, words) if server else (Path(words[0]), words[1:])

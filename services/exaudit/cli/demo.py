@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-from contextlib import closing
 from itertools import count
 from pathlib import Path
 from shlex import quote
@@ -15,6 +14,7 @@ from exaudit.cli.render import print_result
 from exaudit.cli.terminal import progress_bars, say
 from exaudit.cli.training import require_trainer, train_demo_model
 from exaudit.errors import InvalidInput
+from exaudit.serving.options import Listen, Role
 
 DEFAULT_FOLDER = "exaudit-demo"
 
@@ -27,10 +27,9 @@ def demo(
 ) -> None:
     """Do the whole job on generated notes: train, index, serve and audit."""
     require_trainer()
-    from exaudit.audit.engine import Engine
     from exaudit.index.folder import ModelFolder
     from exaudit.notes import generated
-    from exaudit.rpc.server import Server
+    from exaudit.serving.server import Server
     from exaudit.settings import read_settings
 
     settings = read_settings()
@@ -44,15 +43,11 @@ def demo(
     with progress_bars() as progress:
         train_demo_model(notes, model, seed, settings, progress)
 
-    with closing(Engine(ModelFolder(model), settings)) as engine:
-        server = Server(engine, "127.0.0.1", 0)
-        try:
-            with connect(server.address) as client:
-                result = client.audit(generated.EXAMPLE)
-        finally:
-            server.stop()
+    with Server(ModelFolder(model), settings, Role.ALL, Listen()) as server, connect(server.address) as client:
+        result = client.audit(generated.EXAMPLE)
     say(f"\nThis note, audited over gRPC at {server.address}:\n\n{generated.EXAMPLE}")
     print_result(result, generated.EXAMPLE, str(example))
+    say("Some of the generated codes are wrong on purpose, so a false positive may read just like a true one.")
     _suggest_next_steps(*(quote(str(path)) for path in (model, notes, example)))
 
 

@@ -1,29 +1,103 @@
 """`exaudit index`."""
 
+from contextlib import closing
 from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from exaudit.cli.arguments import AsJson, Folder
-from exaudit.cli.changes import change_release
+from exaudit.cli import changes
+from exaudit.cli.arguments import AsJson, MaybeFolder, Server, Wait, split_target
+from exaudit.cli.targets import open_admin, open_engine
 from exaudit.cli.terminal import complain, print_json, print_table, progress_bars, say
+from exaudit.errors import InvalidInput
+from exaudit.messages import Job, JobKind, JobRequest, Provenance
 
 app = typer.Typer(no_args_is_help=True, help="Keep the exemplar index.")
 
 
 @app.command()
-def build(folder: Folder, as_json: AsJson = False) -> None:
+def build(words: MaybeFolder = None, server: Server = None, wait: Wait = True, as_json: AsJson = False) -> None:
     """Build the released model's index again, beside the live one, then swap."""
-    change_release(folder, lambda keeper: keeper.rebuild(), as_json)
+    changes.change_release(split_target(words, server)[0], JobKind.REBUILD, wait, as_json)
 
 
 @app.command()
-def status(folder: Folder, as_json: AsJson = False) -> None:
-    """Show what the live index holds."""
-    from exaudit.index.folder import ModelFolder
-    from exaudit.index.status import index_status
+def add(
+    words: Annotated[list[str] | None, typer.Argument(metavar="[DIR] NOTES", help="Notes with their codes.")] = None,
+    server: Server = None,
+    on_server: Annotated[
+        bool, typer.Option("--on-server", help="NOTES is a file under the worker's EXAUDIT_DATA_DIR.")
+    ] = False,
+    wait: Wait = True,
+    as_json: AsJson = False,
+) -> None:
+    """Make newly coded notes precedents, without retraining."""
+    from exaudit.jobs import tasks
 
-    fields = asdict(index_status(ModelFolder.existing(folder)))
+    target, (path,) = split_target(words, server, "NOTES")
+    if on_server:
+        if not server:
+            raise InvalidInput("BAD_ARGUMENTS", "--on-server needs --server HOST:PORT.")
+        changes.run_job(server, JobRequest(kind=JobKind.ADD_FILE, path=path), wait, as_json)
+        return
+    notes, job = tasks.read_additions(Path(path)), None
+    if not any(note.labels for note in notes):
+        complain("None of these notes has a label, so each counts as a note with no code.", kind="warning")
+    if isinstance(target, Path):
+        with changes.changing_precedents(target) as engine:
+            recorded = engine.folder.precedents.record(notes, Provenance.ADDED)
+    else:
+        with closing(open_admin(target)) as admin:
+            recorded, job = admin.add_notes(notes)
+            job = changes.follow(admin, job.job_id) if wait else job
+    _report(asdict(recorded), tasks.describe_recorded(recorded), job, as_json)
+
+
+@app.command()
+def forget(
+    words: MaybeFolder = None,
+    server: Server = None,
+    notes: Annotated[list[str] | None, typer.Option("--note", metavar="ID", help="A note. Repeatable.")] = None,
+    patients: Annotated[
+        list[str] | None, typer.Option("--patient", metavar="ID", help="A patient. Repeatable.")
+    ] = None,
+    wait: Wait = True,
+    as_json: AsJson = False,
+) -> None:
+    """Erase notes from the precedents, the indexes and the cache, for good."""
+    from exaudit.jobs.admin import forget
+
+    target, job = split_target(words, server)[0], None
+    if isinstance(target, Path):
+        with changes.changing_precedents(target) as engine:
+            count = forget(engine, notes or [], patients or [])
+    else:
+        with closing(open_admin(target)) as admin:
+            count, job = admin.forget_notes(notes or [], patients or [])
+            job = changes.follow(admin, job.job_id) if wait else job
+    if not count:
+        complain("No precedent has those ids. They may be forgotten already; check their spelling.", kind="warning")
+    _report(
+        {"forgotten": count}, f"Notes forgotten: {count:,}. Models keep whatever they learnt from them.", job, as_json
+    )
+
+
+def _report(counts: dict[str, int], sentence: str, job: Job | None, as_json: bool) -> None:
+    if as_json:
+        print_json({**counts, **({"job": changes.job_fields(job)} if job else {})})
+    else:
+        say(sentence + (f" The index catches up in job {job.job_id}." if job and not job.is_over else ""))
+    if job:
+        changes.require_no_failure(job)
+
+
+@app.command()
+def status(words: MaybeFolder = None, server: Server = None, as_json: AsJson = False) -> None:
+    """Show what the live index holds."""
+    with closing(open_admin(split_target(words, server)[0])) as admin:
+        fields = asdict(admin.index_status())
     if as_json:
         print_json(fields)
     else:
@@ -31,21 +105,18 @@ def status(folder: Folder, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def selftest(folder: Folder, as_json: AsJson = False) -> None:
+def selftest(words: MaybeFolder = None, server: Server = None, wait: Wait = True, as_json: AsJson = False) -> None:
     """Check the live index against brute force. Exits 1 if they disagree."""
-    from exaudit.index.folder import ModelFolder
     from exaudit.index.selftest import selftest
-    from exaudit.settings import read_settings
 
-    with progress_bars() as progress:
-        agreement = selftest(ModelFolder.existing(folder), read_settings(), progress)
+    target = split_target(words, server)[0]
+    if isinstance(target, str):
+        changes.run_job(target, JobRequest(kind=JobKind.SELFTEST), wait, as_json)
+        return
+    with closing(open_engine(target)) as engine, progress_bars() as progress:
+        agreement = selftest(engine.folder, engine.indexes, engine.settings, progress)
     if as_json:
         print_json(asdict(agreement) | {"passed": agreement.passed})
     else:
-        say(
-            f"Of {agreement.searches:,} searches, brute force agrees with {agreement.default_agrees:,} by default "
-            f"and {agreement.exact_agrees:,} in exact mode: {'passed' if agreement.passed else 'FAILED'}."
-        )
-    if not agreement.passed:
-        complain("The index does not match the precedents; run `exaudit index build`, then test it again.")
-        raise typer.Exit(1)
+        say(str(agreement))
+    raise typer.Exit(0 if agreement.passed else 1)

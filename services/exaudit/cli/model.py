@@ -1,25 +1,25 @@
 """`exaudit model`."""
 
+from contextlib import closing
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from exaudit.cli.arguments import AsJson, Folder
+from exaudit.cli.arguments import AsJson, MaybeFolder, Server, Wait, split_target
 from exaudit.cli.changes import change_release
+from exaudit.cli.targets import open_admin
 from exaudit.cli.terminal import print_json, print_table
-from exaudit.messages import ModelSummary
+from exaudit.messages import JobKind, ModelSummary
 
 app = typer.Typer(no_args_is_help=True, help="List the models of a folder, and choose the released one.")
 
 
 @app.command("list")
-def list_models(folder: Folder, as_json: AsJson = False) -> None:
+def list_models(words: MaybeFolder = None, server: Server = None, as_json: AsJson = False) -> None:
     """List the models, oldest first."""
-    from exaudit.index.folder import ModelFolder
-    from exaudit.index.status import list_models
-
-    models = list_models(ModelFolder.existing(folder))
+    with closing(open_admin(split_target(words, server)[0])) as admin:
+        models = admin.list_models()
     if as_json:
         print_json({"models": [asdict(model) for model in models]})
         return
@@ -35,13 +35,17 @@ def _state(model: ModelSummary) -> str:
 
 @app.command()
 def activate(
-    folder: Folder, version: Annotated[str, typer.Argument(metavar="VERSION")], as_json: AsJson = False
+    words: Annotated[list[str] | None, typer.Argument(metavar="[DIR] VERSION")] = None,
+    server: Server = None,
+    wait: Wait = True,
+    as_json: AsJson = False,
 ) -> None:
     """Release a model, once its index holds every precedent."""
-    change_release(folder, lambda keeper: keeper.activate(version), as_json)
+    target, (version,) = split_target(words, server, "VERSION")
+    change_release(target, JobKind.ACTIVATE, wait, as_json, version)
 
 
 @app.command()
-def rollback(folder: Folder, as_json: AsJson = False) -> None:
+def rollback(words: MaybeFolder = None, server: Server = None, wait: Wait = True, as_json: AsJson = False) -> None:
     """Go back to the model that was released before this one."""
-    change_release(folder, lambda keeper: keeper.rollback(), as_json)
+    change_release(split_target(words, server)[0], JobKind.ROLLBACK, wait, as_json)

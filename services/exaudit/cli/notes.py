@@ -11,6 +11,7 @@ import typer
 from exaudit.api import Backend
 from exaudit.cli.arguments import AsJson, Device, DeviceName, Server, split_target
 from exaudit.cli.render import print_result
+from exaudit.cli.targets import open_client, open_engine
 from exaudit.cli.terminal import complain, print_json
 from exaudit.errors import InvalidInput
 from exaudit.messages import AuditRequest, OffsetUnit, Result, Rule, ScoreRequest
@@ -19,7 +20,6 @@ from exaudit.notes.reader import BadNote, read_notes
 from exaudit.notes.requests import check_request
 
 _Request = TypeVar("_Request", bound=ScoreRequest)
-TIMEOUT_SECONDS = 120
 
 Target = Annotated[
     list[str] | None,
@@ -33,7 +33,7 @@ Exemplars = Annotated[bool, typer.Option("--include-exemplars", help="Put each c
 
 
 def score(
-    target: Target = None,
+    words: Target = None,
     server: Server = None,
     top_k: TopK = 0,
     logit_offset: LogitOffset = 0.0,
@@ -53,13 +53,13 @@ def score(
         include_exemplars=include_exemplars,
         model_version=model,
     )
-    folder, (notes,) = split_target(target, server, "NOTES")
-    with closing(_backend(folder, server, device)) as backend:
+    target, (notes,) = split_target(words, server, "NOTES")
+    with closing(_backend(target, device)) as backend:
         _answer_each(Path(notes), request, backend.score, as_json)
 
 
 def audit(
-    target: Target = None,
+    words: Target = None,
     server: Server = None,
     top_k: TopK = 0,
     logit_offset: LogitOffset = 0.0,
@@ -83,28 +83,18 @@ def audit(
         offset_unit=offset_unit,
         include_exemplars=include_exemplars,
     )
-    folder, (notes,) = split_target(target, server, "NOTES")
-    with closing(_backend(folder, server, device)) as backend:
+    target, (notes,) = split_target(words, server, "NOTES")
+    with closing(_backend(target, device)) as backend:
         _answer_each(Path(notes), request, backend.audit, as_json)
 
 
-def _backend(folder: Path | None, server: str | None, device: DeviceName | None) -> Backend:
-    from exaudit.settings import read_settings
-
-    if folder is None:
-        from exaudit.rpc.client import Client
-
-        return Client(str(server), TIMEOUT_SECONDS)
-
-    from exaudit.audit.engine import Engine
-    from exaudit.index.folder import ModelFolder
-
-    return Engine(ModelFolder.existing(folder), read_settings(device=device))
+def _backend(target: Path | str, device: DeviceName | None) -> Backend:
+    return open_engine(target, device) if isinstance(target, Path) else open_client(target)
 
 
 def _answer_each(path: Path, options: _Request, answer: Callable[[_Request], Result], as_json: bool) -> None:
     """A bad note is reported and the rest go on. The exit status is 2 if there was one."""
-    from exaudit.rpc.convert import to_json, to_message
+    from exaudit.rpc.convert import to_fields, to_message
     from exaudit.v1.audit_pb2 import AuditResponse
 
     check_request(options)
@@ -124,7 +114,7 @@ def _answer_each(path: Path, options: _Request, answer: Callable[[_Request], Res
             _report_failure(BadNote(note.source, error), "" if isinstance(note, BadNote) else note.note_id, as_json)
             continue
         if as_json:
-            print(to_json(to_message(AuditResponse, result)), flush=True)
+            print_json(to_fields(to_message(AuditResponse, result)))
         else:
             print_result(result, note.text, note.note_id or note.source)
     if not count:

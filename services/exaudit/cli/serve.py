@@ -2,32 +2,37 @@
 
 import signal
 import threading
-from contextlib import closing
 from typing import Annotated
 
 import typer
 
 from exaudit.cli.arguments import Device, Folder
-from exaudit.cli.terminal import err
+from exaudit.serving.options import Listen, Role
 
 
 def serve(
     folder: Folder,
+    role: Annotated[Role, typer.Option(help="Which services this process runs.")] = Role.ALL,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The gRPC port; 0 picks a free one.")] = 50051,
+    metrics_port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="An HTTP port for /metrics, /healthz and /readyz.")
+    ] = None,
+    allow_unauthenticated: Annotated[
+        bool, typer.Option("--allow-unauthenticated", help="Listen beyond loopback with no keys and no mutual TLS.")
+    ] = False,
     device: Device = None,
 ) -> None:
-    """Run the gRPC services."""
-    from exaudit.audit.engine import Engine
+    """Run the gRPC services, until Ctrl-C or SIGTERM."""
     from exaudit.index.folder import ModelFolder
-    from exaudit.rpc.server import Server
+    from exaudit.logs import start_logging
+    from exaudit.serving.server import Server
     from exaudit.settings import read_settings
 
-    stop = threading.Event()
+    settings, stop = read_settings(device=device), threading.Event()
+    start_logging(settings.log_level)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    with closing(Engine(ModelFolder.existing(folder), read_settings(device=device))) as engine:
-        server = Server(engine, host, port)
-        err.print(f"Serving on {server.address}")
-        stop.wait()
-        server.stop()
+    with Server(ModelFolder.existing(folder), settings, role, Listen(host, port, metrics_port, allow_unauthenticated)):
+        while not stop.wait(0.5):  # a signal that lands on another thread is handled only when this one wakes
+            pass

@@ -63,8 +63,12 @@ def train(
     from exaudit_trainer import training  # last, so that a mistake above is reported without waiting for torch
 
     choices = training.Choices(recipe, seed, top_labels, drop_unlabelled)
-    with progress_bars() as progress:
-        trained = training.train(corpus, out, choices, settings, resume, progress)
+    try:
+        with progress_bars() as progress:
+            trained = training.train(corpus, out, choices, settings, resume, progress)
+    except KeyboardInterrupt:
+        complain("Repeat the command with --resume to go on from the last whole epoch.", kind="stopped")
+        raise
     if as_json:
         print_json(asdict(trained))
         return

@@ -46,7 +46,8 @@ def catch_up(index: Index, model: Blade, precedents: Precedents, progress: Progr
 
 def verify(index: Index, model: Blade, precedents: Precedents) -> None:
     """Raise unless the store has every point, and a search for a stored vector finds it."""
-    index.check_complete()
+    if missing := index.missing_points():
+        raise missing
     sequence = index.ledger.sequence()
     settled = [one for one in precedents.fetch(sample_numbers(precedents, VERIFIED_NOTES)) if one.sequence <= sequence]
     for exemplar in (exemplar for note in index_notes(model, settled) for exemplar in note.exemplars[:1]):

@@ -14,7 +14,7 @@ from exaudit.index import store
 from exaudit.index.store import FULL_VECTOR, KEY_VECTOR, Filter, Hit, Point, Search
 from exaudit.storage import damaged, make_private_folder
 
-HANDOVER_SECONDS = 2
+HANDOVER_SECONDS = 3
 """How long to wait for a shard. A server lets go of an index this soon after the release stops naming it."""
 
 
@@ -67,6 +67,9 @@ class EdgeStore:
         with _translating(self._path):
             return self._shard.count(edge.CountRequest(exact=True))
 
+    def ping(self) -> None:
+        """An open shard is in this process."""
+
     def flush(self) -> None:
         with _translating(self._path):
             self._shard.flush()
@@ -79,22 +82,30 @@ class EdgeStore:
             self._lock.release()
 
 
-def take_shard(path: Path, wait: float = HANDOVER_SECONDS) -> BaseFileLock:
+def _take(path: Path) -> BaseFileLock:
     lock = FileLock(path.with_suffix(".lock"), thread_local=False, mode=0o600)
     try:
-        lock.acquire(timeout=wait)
+        lock.acquire(timeout=HANDOVER_SECONDS)
     except Timeout:
         raise WrongState(
             "INDEX_IN_USE",
-            "Another process holds the embedded index. If it is `exaudit serve`, call it with --server HOST:PORT "
-            "in place of the folder; otherwise wait for it to end.",
+            "Another process holds the embedded index. If it is `exaudit serve`, use --server HOST:PORT in place of "
+            "the folder, where the command has that flag; otherwise stop that process or wait for it.",
         ) from None
     return lock
 
 
 @contextmanager
+def holding(path: Path) -> Iterator[None]:
+    """Keep every other process from opening the shard."""
+    with _owning(path) as lock:
+        yield
+    lock.release()
+
+
+@contextmanager
 def _owning(path: Path) -> Iterator[BaseFileLock]:
-    lock = take_shard(path)
+    lock = _take(path)
     try:
         yield lock
     except BaseException:

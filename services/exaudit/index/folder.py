@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -11,8 +11,9 @@ from filelock import FileLock, Timeout
 from pydantic import Field
 
 from exaudit.errors import Damaged, InvalidInput, NotFound, Unavailable
-from exaudit.index.index import MANIFEST, IndexManifest
+from exaudit.index.index import MANIFEST, Index, IndexManifest
 from exaudit.index.precedents import Precedents
+from exaudit.index.store import REBUILD
 from exaudit.model.bundle import Bundle
 from exaudit.settings import Settings
 from exaudit.storage import Record, make_private_folder
@@ -22,10 +23,14 @@ _INDEX_ID = r"^\d{4,}-[0-9a-f]{6}$"
 
 
 class Release(Record):
+    fix = "make it again with `exaudit model activate`"
+
     model_version: Annotated[str, Field(pattern=_MODEL_VERSION)]
     index_id: Annotated[str, Field(pattern=_INDEX_ID)]
     earlier_models: tuple[str, ...] = ()
     """What a rollback returns to, oldest first."""
+    applied_jobs: tuple[str, ...] = ()
+    """The last jobs that changed the release, so that one which runs again after a crash changes nothing."""
 
 
 class ModelFolder:
@@ -36,6 +41,9 @@ class ModelFolder:
         self.training = path / "training"
         self.precedents_file = path / "precedents.sqlite"
         self.release_file = path / "release.json"
+        self.keys_file = path / "keys.json"
+        self.jobs_file = path / "jobs.json"
+        self.trail = path / "trail"
         self.precedents = Precedents(self.precedents_file)
 
     @classmethod
@@ -76,6 +84,10 @@ class ModelFolder:
             )
         return Release.read(self.release_file)
 
+    def redis_key(self, name: str) -> str:
+        """Folders that share a Redis do not share keys."""
+        return f"exaudit:{self.precedents.sign(b'redis')[:12]}:{name}"
+
     def model_versions(self) -> list[str]:
         return sorted(path.name for path in self.bundles.glob("*") if re.fullmatch(_MODEL_VERSION, path.name))
 
@@ -84,6 +96,20 @@ class ModelFolder:
         if model_version and model_version not in self.model_versions():
             raise NotFound("MODEL_NOT_FOUND", "There is no such model; `exaudit model list` shows the versions.")
         return Bundle(self.bundles / (model_version or self.release().model_version))
+
+    def open_index(self, index_id: str, model_version: str, settings: Settings) -> Index:
+        """Refuses an index that has lost vectors, since it would answer, and be wrong."""
+        index = Index.open(self.indexes / index_id, model_version, settings)
+        with ExitStack() as unless_sound:
+            unless_sound.callback(index.close)
+            checkpoint, missing = index.ledger.sequence(), index.missing_points()
+            pending = self.precedents.sequence() - checkpoint
+            if pending < 0:
+                raise Damaged("STORAGE_DAMAGED", f"Index {index_id} is newer than the precedents; {REBUILD}.")
+            if missing and not pending:  # in mid-change the counts may differ
+                raise missing
+            unless_sound.pop_all()
+        return index
 
     def index_manifests(self) -> dict[str, IndexManifest | None]:
         """By index id, oldest first. A damaged manifest is None."""

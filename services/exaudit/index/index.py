@@ -14,7 +14,7 @@ import numpy as np
 
 from exaudit.errors import Damaged, WrongState
 from exaudit.index import store
-from exaudit.index.edge import EdgeStore, take_shard
+from exaudit.index.edge import EdgeStore, holding
 from exaudit.index.exemplars import Exemplar, IndexedNote
 from exaudit.index.keys import project
 from exaudit.index.ledger import Entry, Ledger
@@ -83,7 +83,7 @@ class Index:
         manifest.write(path / MANIFEST)
         if manifest.collection:
             with closing(server_store(manifest.collection, settings)) as server:
-                server.create(model.model_version, manifest.dimensions, manifest.key_dimensions, settings)
+                server.create(model.model_version, manifest.dimensions, manifest.key_dimensions)
         else:
             EdgeStore.create(path / SHARD, manifest.dimensions, manifest.key_dimensions).close()
         Ledger(path / LEDGER).create([info.label for info in model.labels])
@@ -134,12 +134,11 @@ class Index:
                 unsettled.add(store.note_of(hit.point))
         return matches, unsettled
 
-    def check_complete(self) -> None:
-        stored, expected = self.store.count(), self.ledger.counts().exemplars
-        if stored != expected:
-            raise Damaged(
-                "STORAGE_DAMAGED", f"Index {self.id} has {stored:,} of its {expected:,} exemplars; {store.REBUILD}."
-            )
+    def missing_points(self) -> Damaged | None:
+        """The error to raise, if the store has not the points that the ledger lists."""
+        stored, expected = self.store.count(), self.ledger.count_exemplars()
+        message = f"Index {self.id} has {stored:,} of its {expected:,} exemplars; {store.REBUILD}."
+        return Damaged("STORAGE_DAMAGED", message) if stored != expected else None
 
     def _keys(self, vectors: Floats) -> list[list[float]]:
         keys: list[list[float]] = project(vectors.reshape(-1, self.manifest.dimensions), self._projection).tolist()
@@ -164,7 +163,8 @@ def destroy_index(path: Path, manifest: IndexManifest | None, settings: Settings
             raise WrongState("INDEX_ELSEWHERE", f"Index {path.name} is on a Qdrant server; set EXAUDIT_QDRANT_URL.")
         with closing(server_store(manifest.collection, settings)) as server:
             server.drop()
-    take_shard(path / SHARD, wait=0).release()
+    with holding(path / SHARD):
+        shutil.rmtree(path / SHARD, ignore_errors=True)
     shutil.rmtree(path)
 
 
@@ -178,7 +178,7 @@ def check_store(settings: Settings) -> None:
 def server_store(collection: str, settings: Settings) -> "ServerStore":
     from exaudit.index import server  # its client takes a second to import
 
-    return server.ServerStore(server.connect(settings), collection)
+    return server.ServerStore(collection, settings)
 
 
 def _open_store(path: Path, manifest: IndexManifest, settings: Settings) -> Store:
@@ -194,7 +194,10 @@ def _open_store(path: Path, manifest: IndexManifest, settings: Settings) -> Stor
 
 
 def _read_projection(path: Path, manifest: IndexManifest) -> Floats:
-    content = path.read_bytes() if path.exists() else b""
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        content = b""
     if hashlib.sha256(content).hexdigest() != manifest.projection_checksum:
         raise damaged(path, store.REBUILD)
     projection: Floats = np.load(io.BytesIO(content), allow_pickle=False)

@@ -5,6 +5,7 @@ The ledger also records the last change to the precedents that the index holds, 
 """
 
 import json
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ import numpy as np
 from exaudit.database import Database
 from exaudit.index.exemplars import IndexedNote
 from exaudit.index.store import REBUILD
-from exaudit.messages import Provenance, Status
+from exaudit.messages import Provenance
 
 FORMAT = 1
 _SCHEMA = """
@@ -42,8 +43,8 @@ class Entry:
 class Counts:
     notes: int
     exemplars: int
-    statuses: dict[Status, int]
-    """Of (note, label) pairs."""
+    statuses: Counter[str]
+    """Of the (note, label) pairs that are not true negatives."""
 
 
 class Ledger:
@@ -85,15 +86,15 @@ class Ledger:
             rows = [connection.execute(query, pair).fetchone() for pair in wanted]
         return [row and _entry(*row) for row in rows]
 
+    def count_exemplars(self) -> int:
+        with self._database.reading() as connection:
+            return int(connection.execute("SELECT count(*) FROM points").fetchone()[0])
+
     def counts(self) -> Counts:
         with self._database.reading() as connection:
-            notes, points, labels = (
-                connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
-                for table in ("notes", "points", "labels")
-            )
-            stored = dict(connection.execute("SELECT status, count(*) FROM statuses GROUP BY status"))
-        stored[Status.TRUE_NEGATIVE] = notes * labels - sum(stored.values())
-        return Counts(notes, points, {status: stored.get(status, 0) for status in Status})
+            (notes,) = connection.execute("SELECT count(*) FROM notes").fetchone()
+            statuses = Counter(dict(connection.execute("SELECT status, count(*) FROM statuses GROUP BY status")))
+        return Counts(notes, self.count_exemplars(), statuses)
 
 
 def _entry(note: int, start: int, end: int, logit: bytes, provenance: str) -> Entry:

@@ -60,7 +60,7 @@ class Indexes:
     def use(self, index_id: str, model_version: str) -> Iterator[Index]:
         with self._lock:
             if index_id not in self._open:
-                self._open[index_id] = Index.open(self._folder.indexes / index_id, model_version, self._settings)
+                self._open[index_id] = self._folder.open_index(index_id, model_version, self._settings)
             index = self._open[index_id]
             self._users[index_id] += 1
         try:

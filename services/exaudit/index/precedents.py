@@ -3,15 +3,16 @@
 Each change gives its row the next sequence number, so an index catches up by reading the rows past its own.
 """
 
+import hmac
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from exaudit.database import Database
-from exaudit.messages import Note, Provenance
+from exaudit.messages import Note, Provenance, Recorded
 from exaudit.notes.note import CodedNote, text_digest
 
 FORMAT = 1
@@ -31,12 +32,13 @@ CREATE TABLE notes (
 CREATE INDEX by_digest ON notes (digest, forgotten);
 CREATE INDEX by_note_id ON notes (note_id);
 CREATE INDEX by_patient_id ON notes (patient_id);
+CREATE TABLE stored_batches (job_id TEXT, first_note INTEGER, PRIMARY KEY (job_id, first_note));
 CREATE TABLE folder (secret BLOB NOT NULL);
 INSERT INTO folder VALUES (randomblob(32))
 """
 _COLUMNS = "number, sequence, forgotten, text, note_id, patient_id, encounter_id, labels, provenance"
 _NEXT_SEQUENCE = "(SELECT coalesce(max(sequence), 0) + 1 FROM notes)"
-_PAGE = 64
+_PAGE, _BATCH = 64, 256
 
 
 @dataclass(frozen=True)
@@ -48,14 +50,6 @@ class Precedent:
     provenance: Provenance
 
 
-@dataclass(frozen=True)
-class Recorded:
-    changed: int = 0
-    unchanged: int = 0
-    forgotten: int = 0
-    """Notes left out because their text was forgotten earlier."""
-
-
 class Precedents:
     def __init__(self, path: Path) -> None:
         self._database = Database(path, FORMAT)
@@ -63,10 +57,49 @@ class Precedents:
     def create(self) -> None:
         self._database.create(_SCHEMA)
 
-    def record(self, notes: Iterable[CodedNote], provenance: Provenance) -> Recorded:
-        """Store `notes`, all or none. A note with a stored id and text replaces that note's labels."""
+    def record(self, notes: Sequence[CodedNote], provenance: Provenance, job_id: str = "") -> Recorded:
+        """Store `notes`. One with a stored id and text replaces that note's labels.
+
+        Audits cannot read during a write, so each batch is a transaction. A job that runs again skips the batches
+        that it has stored, which would otherwise undo corrections made since.
+        """
+        outcomes: Counter[str] = Counter()
+        for first in range(0, len(notes), _BATCH):
+            batch = notes[first : first + _BATCH]
+            with self._database.writing() as connection:
+                claim = "INSERT OR IGNORE INTO stored_batches VALUES (?, ?)"
+                if job_id and not connection.execute(claim, (job_id, first)).rowcount:
+                    outcomes["unchanged"] += len(batch)
+                else:
+                    outcomes.update(_record(connection, note, provenance) for note in batch)
+        return Recorded(**outcomes)
+
+    def forget(self, note_ids: Sequence[str], patient_ids: Sequence[str]) -> int:
+        """Erase those notes, those patients' notes, and every copy of their texts. Returns how many there were."""
+        query = """
+            SELECT number FROM notes WHERE NOT forgotten AND digest IN (
+                SELECT digest FROM notes WHERE note_id IN (SELECT value FROM json_each(?) WHERE value != '')
+                OR patient_id IN (SELECT value FROM json_each(?) WHERE value != ''))
+        """
         with self._database.writing() as connection:
-            return Recorded(**Counter(_record(connection, note, provenance) for note in notes))
+            numbers = connection.execute(query, (json.dumps(note_ids), json.dumps(patient_ids))).fetchall()
+            connection.executemany(
+                f"UPDATE notes SET sequence = {_NEXT_SEQUENCE}, forgotten = 1, "
+                "note_id = '', patient_id = '', encounter_id = '', labels = '[]', text = '' WHERE number = ?",
+                numbers,
+            )
+        return len(numbers)
+
+    def forgotten_since(self, sequence: int) -> list[int]:
+        with self._database.reading() as connection:
+            rows = connection.execute("SELECT number FROM notes WHERE sequence > ? AND forgotten", (sequence,))
+            return [number for (number,) in rows]
+
+    def sign(self, content: bytes) -> str:
+        """An HMAC under this folder's secret: a name that reveals nothing, and that every replica agrees on."""
+        with self._database.reading() as connection:
+            (secret,) = connection.execute("SELECT secret FROM folder").fetchone()
+        return hmac.new(secret, content, "sha256").hexdigest()
 
     def sequence(self) -> int:
         with self._database.reading() as connection:

@@ -1,7 +1,6 @@
 """Checks an index against brute force in NumPy, over exemplars computed afresh from the model and the precedents."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +11,7 @@ from exaudit.index.build import sample_numbers
 from exaudit.index.exemplars import IndexedNote, index_notes
 from exaudit.index.folder import ModelFolder
 from exaudit.index.index import Index
+from exaudit.index.live import Indexes
 from exaudit.index.precedents import Precedents
 from exaudit.index.store import REBUILD
 from exaudit.messages import Note, Status
@@ -44,15 +44,23 @@ class Agreement:
     def passed(self) -> bool:
         return self.exact_agrees == self.searches and self.default_agrees >= REQUIRED_AGREEMENT * self.searches > 0
 
+    def __str__(self) -> str:
+        verdict = "passed" if self.passed else f"FAILED; {REBUILD}"
+        return (
+            f"Of {self.searches:,} searches, brute force agrees with {self.default_agrees:,} by default "
+            f"and {self.exact_agrees:,} in exact mode: {verdict}."
+        )
 
-def selftest(folder: ModelFolder, settings: Settings, progress: Progress = no_progress) -> Agreement:
+
+def selftest(folder: ModelFolder, indexes: Indexes, settings: Settings, progress: Progress = no_progress) -> Agreement:
     """Audit a sample of the precedents against the others, in the live index."""
     release, precedents = folder.release(), folder.precedents
     model = Blade(folder.bundle(release.model_version), settings)
-    with closing(Index.open(folder.indexes / release.index_id, release.model_version, settings)) as index:
+    with indexes.use(release.index_id, release.model_version) as index:
         if pending := precedents.count_changes(index.ledger.sequence()):
             raise WrongState("INDEX_BEHIND", f"The index lacks {pending:,} changes to the precedents; {REBUILD}.")
-        index.check_complete()
+        if missing := index.missing_points():
+            raise missing
         sample = precedents.fetch(sample_numbers(precedents, QUERY_NOTES))
         notes = [one.note for one in sample if one.note and model.tokenizer.has_words(one.note.text)]
         queries = [query for note in notes for query in queries_for(note, model, precedents)]

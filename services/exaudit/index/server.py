@@ -1,13 +1,16 @@
 """The distributed store: one collection for each index, on a Qdrant server or cluster, reached over gRPC."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import grpc
 from qdrant_client import QdrantClient, models
 from qdrant_client.common.client_exceptions import ResourceExhaustedResponse
 
+from exaudit.call import current_call
 from exaudit.errors import Damaged, ExauditError, Unavailable, WrongState
 from exaudit.index import store
 from exaudit.index.store import FULL_VECTOR, KEY_VECTOR, Filter, Hit, Point, Search, in_batches
@@ -18,6 +21,9 @@ MAX_SEGMENT_KILOBYTES = 8_000_000
 
 
 def connect(settings: Settings) -> QdrantClient:
+    options: dict[str, Any] = {"grpc.enable_http_proxy": 0, "grpc.max_reconnect_backoff_ms": 2000}
+    if settings.qdrant_ca:
+        options["root_certificates"] = settings.qdrant_ca.read_bytes()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Api key is used with an insecure connection")  # the URL chose that
         return QdrantClient(
@@ -27,15 +33,15 @@ def connect(settings: Settings) -> QdrantClient:
             api_key=settings.qdrant_api_key.get_secret_value() if settings.qdrant_api_key else None,
             timeout=settings.qdrant_timeout,
             check_compatibility=False,  # it would only warn, from a thread of its own, over REST
-            grpc_options={"grpc.enable_http_proxy": 0, "grpc.max_reconnect_backoff_ms": 2000},
+            grpc_options=options,
         )
 
 
 class ServerStore:
-    def __init__(self, client: QdrantClient, collection: str) -> None:
-        self._client, self._collection = client, collection
+    def __init__(self, collection: str, settings: Settings) -> None:
+        self._client, self._collection, self._settings = connect(settings), collection, settings
 
-    def create(self, model_version: str, dimensions: int, key_dimensions: int, settings: Settings) -> None:
+    def create(self, model_version: str, dimensions: int, key_dimensions: int) -> None:
         def vector(size: int, memory: models.Memory) -> models.VectorParams:
             return models.VectorParams(size=size, distance=models.Distance.EUCLID, memory=memory)
 
@@ -50,10 +56,10 @@ class ServerStore:
                 optimizers_config=models.OptimizersConfigDiff(max_segment_size=MAX_SEGMENT_KILOBYTES),
                 # A server's own default may be strict, which can forbid exact search.
                 strict_mode_config=models.StrictModeConfig(enabled=False),
-                shard_number=settings.qdrant_shards,
-                replication_factor=settings.qdrant_replicas,
+                shard_number=self._settings.qdrant_shards,
+                replication_factor=self._settings.qdrant_replicas,
                 # Every replica takes each write, so that any of them answers a search alike.
-                write_consistency_factor=settings.qdrant_replicas,
+                write_consistency_factor=self._settings.qdrant_replicas,
                 metadata={"model_version": model_version},
             )
             self._client.create_payload_index(self._collection, store.NOTE_FIELD, models.PayloadSchemaType.INTEGER)
@@ -64,10 +70,13 @@ class ServerStore:
         with _translating():
             return self._client.collection_exists(self._collection)
 
-    def check(self, model_version: str) -> None:
-        """Raise unless the collection exists, whole, and holds the vectors of that very model."""
+    def ping(self) -> None:
         if not self.exists():
             raise _missing_collection()
+
+    def check(self, model_version: str) -> None:
+        """Raise unless the collection exists, whole, and holds the vectors of that very model."""
+        self.ping()
         with _translating():
             info = self._client.get_collection(self._collection)
         if (info.config.metadata or {}).get("model_version") != model_version:
@@ -75,9 +84,9 @@ class ServerStore:
         if info.status == models.CollectionStatus.RED:
             raise Unavailable("QDRANT_UNAVAILABLE", "Qdrant reports that the collection has failed; see its log.")
 
-    def point_alias(self, alias: str) -> None:
+    def point_alias(self) -> None:
         """Creating an alias again moves it. Deleting it first could leave none: a list of actions can half fail."""
-        action = models.CreateAlias(collection_name=self._collection, alias_name=alias)
+        action = models.CreateAlias(collection_name=self._collection, alias_name=self._settings.qdrant_alias)
         with _translating():
             self._client.update_collection_aliases([models.CreateAliasOperation(create_alias=action)])
 
@@ -99,8 +108,10 @@ class ServerStore:
         requests = [_request(search, which) for search in searches for which in search.filters]
         found = []
         for batch in in_batches(requests, len(searches[0].vector) if searches else 1):
+            seconds = math.ceil(current_call().seconds_left(at_most=self._settings.qdrant_timeout))
             with _translating():
-                found += [reply.points for reply in self._client.query_batch_points(self._collection, batch)]
+                replies = self._client.query_batch_points(self._collection, batch, timeout=seconds)
+            found += [reply.points for reply in replies]
         return [Hit(int(hits[0].id), hits[0].score) if hits else None for hits in found]
 
     def count(self) -> int:

@@ -1,6 +1,6 @@
 """What a model folder holds. Nothing here opens a store, so it works while a server has the index."""
 
-from exaudit.errors import Damaged
+from exaudit.errors import Damaged, NotFound
 from exaudit.index.folder import ModelFolder
 from exaudit.index.index import LEDGER, MANIFEST, IndexManifest
 from exaudit.index.ledger import Ledger
@@ -10,7 +10,10 @@ from exaudit.messages import IndexStatus, ModelSummary, Status
 
 def list_models(folder: ModelFolder) -> list[ModelSummary]:
     """Oldest first."""
-    released = folder.release().model_version if folder.release_file.exists() else None
+    try:
+        released = folder.release().model_version
+    except (NotFound, Damaged):  # this list is how one finds the model to activate
+        released = None
     summaries = [_summarise(folder, version, version == released) for version in folder.model_versions()]
     return sorted(summaries, key=lambda summary: summary.created)
 
@@ -18,6 +21,7 @@ def list_models(folder: ModelFolder) -> list[ModelSummary]:
 def _summarise(folder: ModelFolder, version: str, released: bool) -> ModelSummary:
     try:
         bundle = folder.bundle(version)
+        bundle.verify()
         return ModelSummary(
             model_version=version,
             released=released,

@@ -83,6 +83,9 @@ class Store(Protocol):
 
     def count(self) -> int: ...
 
+    def ping(self) -> None:
+        """Raise if a search would fail now."""
+
     def flush(self) -> None:
         """Return once every change so far would survive a crash."""
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from exaudit.metrics import stage
 from exaudit.model.arrays import Floats, Ints
 from exaudit.model.bundle import TOKEN_BIAS, TOKEN_WEIGHTS, Bundle
 from exaudit.model.network import Network, Pooled
@@ -46,12 +47,16 @@ class Blade:
         )
 
     def analyse(self, text: str) -> Analysis:
-        tokens = self.tokenizer(text)
-        ids = padded(self._vocabulary.encode(tokens.words))
-        pooled = self._network.pool(ids)
-        coverage = self._token_head.cover(pooled, len(tokens.words))
-        focus_scores, focus_tokens = self._token_head.best(coverage)
-        return Analysis(tokens, ids, pooled, coverage, self._network.global_logits(pooled), focus_scores, focus_tokens)
+        with stage("tokens"):
+            tokens = self.tokenizer(text)
+            ids = padded(self._vocabulary.encode(tokens.words))
+        with stage("convolution"):
+            pooled = self._network.pool(ids)
+        with stage("heads"):
+            coverage = self._token_head.cover(pooled, len(tokens.words))
+            focus_scores, focus_tokens = self._token_head.best(coverage)
+            global_logits = self._network.global_logits(pooled)
+        return Analysis(tokens, ids, pooled, coverage, global_logits, focus_scores, focus_tokens)
 
     def token_scores(self, analysis: Analysis, label: int) -> Floats:
         return self._token_head.scores(analysis.coverage, label)

@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
+from exaudit import metrics
 from exaudit.errors import InvalidInput
 from exaudit.messages import LabelResult, ModelInfo, Result, ScoreRequest, Span
 from exaudit.model.arrays import Floats, Ints
 from exaudit.model.blade import Analysis, Blade
 from exaudit.model.spans import quote_spans
+from exaudit.model.tokens import UNKNOWN_ID
 from exaudit.notes.note import MAX_CHARACTERS
 from exaudit.notes.requests import MAX_LABELS, check_request
 
@@ -28,10 +30,14 @@ def describe(model: Blade) -> ModelInfo:
 
 def score(model: Blade, request: ScoreRequest) -> Result:
     check_request(request)
-    return report(model, model.analyse(request.note.text), request)
+    analysis = model.analyse(request.note.text)
+    metrics.TOKENS.inc(len(analysis.tokens.words))
+    metrics.UNKNOWN_TOKENS.inc(int(np.count_nonzero(analysis.padded_ids == UNKNOWN_ID)))
+    with metrics.stage("evidence"):
+        return _report(model, analysis, request)
 
 
-def report(model: Blade, analysis: Analysis, request: ScoreRequest) -> Result:
+def _report(model: Blade, analysis: Analysis, request: ScoreRequest) -> Result:
     analysis = replace(analysis, global_logits=analysis.global_logits + np.float32(request.logit_offset))
     logits = analysis.logits
     chosen = _choose_labels(model, logits, request)

@@ -1,6 +1,7 @@
 """A labelled corpus in three splits."""
 
 import hashlib
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +22,8 @@ class Corpus:
     train: list[CodedNote]
     dev: list[CodedNote]
     descriptions: dict[str, LabelInfo]
+    left_out: Sequence[CodedNote] = ()
+    """A single file's test notes: checked along with the rest, and never learnt from."""
 
     def labels(self, top: int | None = None) -> list[LabelInfo]:
         """The `top` labels in most training notes, commonest first, ties by label."""
@@ -35,7 +38,7 @@ def read_corpus(path: Path, seed: int) -> Corpus:
     """What training may see. A folder's test file is never opened."""
     if not path.is_dir():
         splits = split_by_patient(read_all(path), seed)
-        return Corpus(splits["train"], splits["dev"], {})
+        return Corpus(splits["train"], splits["dev"], {}, splits["test"])
     table = path / "labels.tsv"
     return Corpus(read_split(path, "train"), read_split(path, "dev"), read_label_table(table) if table.exists() else {})
 
@@ -53,7 +56,7 @@ def read_split(folder: Path, name: str) -> list[CodedNote]:
 
 
 def split_by_patient(notes: Sequence[CodedNote], seed: int) -> dict[str, list[CodedNote]]:
-    """Split 80/10/10 by patient, whatever the order of the notes. Without a patient id, equal texts stay together."""
+    """About 80/10/10, whatever the order of the notes. Without a patient id, equal texts stay together."""
     patients: dict[bytes, list[CodedNote]] = defaultdict(list)
     for note in notes:
         identity = note.patient_id.encode() or text_digest(note.text)
@@ -62,10 +65,17 @@ def split_by_patient(notes: Sequence[CodedNote], seed: int) -> dict[str, list[Co
         raise InvalidInput(
             "TOO_FEW_NOTES", f"Train, dev and test need at least 3 patients, and there are {len(patients)}; add notes."
         )
-    shuffled = [patients[key] for key in sorted(patients)]
-    size = max(1, round(HELD_OUT_SHARE * len(shuffled)))
-    parts = {"test": shuffled[:size], "dev": shuffled[size : 2 * size], "train": shuffled[2 * size :]}
-    return {name: [note for patient in part for note in patient] for name, part in parts.items()}
+    # A patient's own hash picks the split, so appending notes moves nobody. Only a split left empty borrows one.
+    keys = sorted(patients)
+    test_end, dev_end = (bisect(keys, share * HELD_OUT_SHARE, key=_as_fraction) for share in (1, 2))
+    test_end = min(max(test_end, 1), len(keys) - 2)
+    dev_end = min(max(dev_end, test_end + 1), len(keys) - 1)
+    parts = {"test": keys[:test_end], "dev": keys[test_end:dev_end], "train": keys[dev_end:]}
+    return {name: [note for key in part for note in patients[key]] for name, part in parts.items()}
+
+
+def _as_fraction(digest: bytes) -> float:
+    return int.from_bytes(digest[:6]) / 2**48
 
 
 def with_any_label(notes: Sequence[CodedNote], labels: Collection[str]) -> list[CodedNote]:

@@ -55,4 +55,6 @@ def check_decoded(text: str) -> None:
     except UnicodeEncodeError:
         readable = False
     if not readable:
-        raise InvalidInput("BAD_ENCODING", "This is not UTF-8 text; save it as UTF-8.")
+        raise InvalidInput(
+            "BAD_ENCODING", "This has NUL characters or bytes that are not UTF-8; save it as UTF-8 text."
+        )

@@ -16,30 +16,30 @@ _LABEL = TypeAdapter(LabelInfo)
 def read_label_table(path: Path) -> dict[str, LabelInfo]:
     table: dict[str, LabelInfo] = {}
     header: list[str] = []
-    with open_text(path) as file:
-        for number, line in enumerate(file, start=1):
-            try:
-                check_decoded(line)
-                cells = _cells(line)
-                if not any(cells):
-                    continue
-                if not header:
-                    header = _header(cells)
-                    continue
-                label = _label(header, cells)
-                if table.setdefault(label.label, label) != label:
-                    raise _bad_table("The label is listed twice, with different details; keep one row.")
-            except InvalidInput as error:
-                raise InvalidInput(error.reason, f"{path}, line {number}: {error}") from None
+    for line, cells in _rows(path):
+        try:
+            check_decoded("".join(cells))
+            if not header:
+                header = _header(cells)
+                continue
+            label = _label(header, cells)
+            if table.setdefault(label.label, label) != label:
+                raise _bad_table("The label is listed twice, with different details; keep one row.")
+        except InvalidInput as error:
+            raise InvalidInput(error.reason, f"{path}, line {line}: {error}") from None
     return table
 
 
-def _cells(line: str) -> list[str]:
+def _rows(path: Path) -> list[tuple[int, list[str]]]:
+    """The rows that are not empty, each with the line that it ends on."""
+    with open_text(path) as file:
+        lines = file.readlines()
     try:
-        cells = next(csv.reader([line], delimiter="\t", strict=True), [])
-    except csv.Error:  # quotes that are part of a description, and not a spreadsheet's
-        cells = line.split("\t")
-    return [cell.strip() for cell in cells]
+        reader = csv.reader(lines, delimiter="\t", strict=True)
+        rows = [(reader.line_num, cells) for cells in reader]
+    except csv.Error:  # the quotes are part of the descriptions, and not a spreadsheet's
+        rows = [(number, line.split("\t")) for number, line in enumerate(lines, start=1)]
+    return [(number, [cell.strip() for cell in cells]) for number, cells in rows if "".join(cells).strip()]
 
 
 def _header(cells: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from exaudit.errors import InvalidInput
@@ -33,6 +34,11 @@ class CodedNote(Note):
 def text_digest(text: str) -> bytes:
     """Identifies a note by its text, since ids collide between systems."""
     return hashlib.sha256(text.encode()).digest()
+
+
+def clean_labels(labels: Iterable[str]) -> tuple[str, ...]:
+    """A code that is listed twice counts once."""
+    return tuple(dict.fromkeys(label.strip() for label in labels if label.strip()))
 
 
 def check_note(note: Note) -> None:

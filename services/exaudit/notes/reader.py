@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 from exaudit.errors import InvalidInput
 from exaudit.notes.files import STANDARD_INPUT, check_decoded, display_name, open_text
-from exaudit.notes.note import MAX_CHARACTERS, CodedNote, MarkedSpan, check_note, check_unicode
+from exaudit.notes.note import MAX_CHARACTERS, CodedNote, MarkedSpan, check_note, check_unicode, clean_labels
 
 JSON_LINES = (".jsonl", ".ndjson")
 PLAIN_TEXT = (".txt", ".text", ".md", "")
@@ -141,17 +141,23 @@ def _labels(values: Any) -> tuple[str, ...]:
     if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
         raise _bad_record('"labels" must be a list of codes, such as ["401.9", "250.00"].')
     check_unicode(*values)
-    return tuple(dict.fromkeys(value.strip() for value in values if value.strip()))
+    return clean_labels(values)
 
 
 def _marked_spans(values: Any, length: int) -> tuple[MarkedSpan, ...]:
     try:
-        spans = tuple(MarkedSpan(span["label"].strip(), int(span["start"]), int(span["end"])) for span in values or ())
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
+        spans = tuple(
+            MarkedSpan(span["label"].strip(), _offset(span["start"]), _offset(span["end"])) for span in values or ()
+        )
+    except (KeyError, TypeError, ValueError, AttributeError):
         raise _bad_record('"evidence" must be a list of objects with "label", "start" and "end".') from None
     if not all(0 <= span.start <= span.end <= length for span in spans):
         raise _bad_record('An "evidence" span lies outside the text; count its offsets in code points.')
     return spans
+
+
+def _offset(number: str) -> int:
+    return int(number.removesuffix(".0"))  # a data frame with a gap in the column writes whole numbers so
 
 
 def _bad_record(message: str) -> InvalidInput:

@@ -1,6 +1,5 @@
 """Dataclasses to protobuf messages and back. Fields pair up by name, and enum values by name less their prefix."""
 
-import json
 import re
 from dataclasses import is_dataclass
 from functools import cache
@@ -25,10 +24,9 @@ def from_message(kind: type[_Value], message: Message) -> _Value:
     return adapter_for(kind).validate_python(_plain(message))
 
 
-def to_json(message: Message) -> str:
-    """One line, with the proto's own field names and with zero values present."""
-    fields = MessageToDict(message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True)
-    return json.dumps(fields)
+def to_fields(message: Message) -> dict[str, Any]:
+    """For JSON, with the proto's own field names and with zero values present."""
+    return MessageToDict(message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True)
 
 
 def _arguments(value: object, descriptor: Any) -> dict[str, Any]:
@@ -36,7 +34,7 @@ def _arguments(value: object, descriptor: Any) -> dict[str, Any]:
 
 
 def _argument(value: Any, field: FieldDescriptor) -> Any:
-    if field.enum_type:
+    if field.enum_type and value:
         return _enum_prefix(field.enum_type) + value.name
     if field.message_type and field.is_repeated:
         return [_arguments(item, field.message_type) for item in value]

@@ -1,57 +1,166 @@
-"""What surrounds every handler. grpcio would send an exception's text to the caller and the log, so none escapes."""
+"""What surrounds every handler but health: the request id, the caller's rights, metrics, the log line, and errors.
+
+grpcio would send an uncaught exception's text to the caller and to the log, so none is let through.
+"""
 
 import logging
-from collections.abc import Callable, Iterator
+import re
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import grpc
 from google.protobuf.message import DecodeError
 
-from exaudit.errors import ExauditError, InvalidInput
+from exaudit import metrics
+from exaudit.access.keys import Keys
+from exaudit.call import CURRENT_CALL, Call
+from exaudit.errors import (
+    Cancelled,
+    Damaged,
+    ExauditError,
+    InvalidInput,
+    Overloaded,
+    Unavailable,
+    WrongState,
+    storage_failure,
+)
+from exaudit.logs import fields
+from exaudit.rpc import auth
+from exaudit.rpc.labels import code_label, rpc_labels
 from exaudit.rpc.status import to_status
+from exaudit.rpc.transport import REQUEST_ID_HEADER
 
+_UNGUARDED = "/grpc.health.v1.Health/"
+_REQUEST_ID = re.compile(r"[0-9a-fA-F-]{16,36}")
+"""A caller's own id is logged, so it is taken only in a shape that could not be words."""
 _log = logging.getLogger(__name__)
 
 
 class Guard(grpc.ServerInterceptor):
+    def __init__(self, keys: Keys, max_streams: int) -> None:
+        self._keys = keys
+        self._streams = threading.BoundedSemaphore(max_streams)
+
     def intercept_service(self, continuation: Callable[[Any], Any], details: grpc.HandlerCallDetails) -> Any:
         handler = continuation(details)
-        if handler is None or not details.method.startswith("/exaudit."):
+        if handler is None or details.method.startswith(_UNGUARDED):
             return handler
+        behaviour = handler.unary_unary or handler.unary_stream or handler.stream_stream or handler.stream_unary
+        labels = rpc_labels(details.method, handler.request_streaming, handler.response_streaming)
 
-        def unary(content: bytes, context: grpc.ServicerContext) -> Any:
-            with _guarded(context):
-                request = _parse(handler, content)
-                if isinstance(request, ExauditError):
-                    raise request
-                return handler.unary_unary(request, context)
+        def parse(content: bytes) -> Any:
+            # Left to grpcio, text that is not UTF-8 would be an INTERNAL error, and would end a whole stream.
+            metrics.RPC_RECEIVED.labels(*labels).inc()
+            try:
+                return handler.request_deserializer(content)
+            except DecodeError:
+                return InvalidInput(
+                    "BAD_MESSAGE", "The message does not parse; check its type, and send text as UTF-8."
+                )
 
-        def stream(contents: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[Any]:
-            with _guarded(context):
-                yield from handler.stream_stream((_parse(handler, content) for content in contents), context)
+        def parse_each(contents: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[Any]:
+            for content in contents:
+                auth.identify(self._keys, _headers(details), context)  # a key may be revoked while its stream is open
+                yield parse(content)
 
-        if handler.request_streaming:
-            return grpc.stream_stream_rpc_method_handler(stream, response_serializer=handler.response_serializer)
-        return grpc.unary_unary_rpc_method_handler(unary, response_serializer=handler.response_serializer)
+        def answer(received: Any, context: grpc.ServicerContext) -> Any:
+            request = parse_each(received, context) if handler.request_streaming else parse(received)
+            if isinstance(request, ExauditError):
+                raise request
+            return behaviour(request, context)
+
+        def serialise(reply: Any) -> bytes:
+            metrics.RPC_SENT.labels(*labels).inc()
+            return bytes(handler.response_serializer(reply))
+
+        def one(received: Any, context: grpc.ServicerContext) -> bytes:
+            with self._guarding(details, labels, context):
+                return serialise(answer(received, context))
+
+        def many(received: Any, context: grpc.ServicerContext) -> Iterator[bytes]:
+            with self._guarding(details, labels, context), self._stream_place():
+                yield from map(serialise, answer(received, context))
+
+        wrap: Any = _HANDLERS[handler.request_streaming, handler.response_streaming]
+        return wrap(many if handler.response_streaming else one)
+
+    @contextmanager
+    def _guarding(
+        self, details: grpc.HandlerCallDetails, labels: tuple[str, ...], context: grpc.ServicerContext
+    ) -> Iterator[None]:
+        headers = _headers(details)
+        call, started = _begin_call(headers, context), time.perf_counter()
+        metrics.RPC_STARTED.labels(*labels).inc()
+        code, caller, error = "CANCELLED", "", None
+        try:
+            auth.CALLER.set(identified := auth.identify(self._keys, headers, context))
+            caller = identified.name
+            auth.authorise(identified, details.method)
+            yield
+            code = "OK"
+        except Exception as raised:
+            error = _expected(raised, call)
+            code = error.status
+        finally:
+            _record(labels, code, time.perf_counter() - started, caller, error)
+        if error:
+            context.abort_with_status(to_status(error, call.request_id))
+
+    @contextmanager
+    def _stream_place(self) -> Iterator[None]:
+        """A stream holds a thread for as long as it is open."""
+        if not self._streams.acquire(blocking=False):
+            raise Overloaded("OVERLOADED", "The service has all the streams that it allows; retry after the delay.")
+        try:
+            yield
+        finally:
+            self._streams.release()
 
 
-def _parse(handler: Any, content: bytes) -> Any:
-    """Left to grpcio, text that is not UTF-8 would be an INTERNAL error, and would end a whole stream."""
-    try:
-        return handler.request_deserializer(content)
-    except DecodeError:
-        return InvalidInput("BAD_MESSAGE", "The message does not parse; check its type, and send text as UTF-8.")
+_HANDLERS = {
+    (False, False): grpc.unary_unary_rpc_method_handler,
+    (False, True): grpc.unary_stream_rpc_method_handler,
+    (True, False): grpc.stream_unary_rpc_method_handler,
+    (True, True): grpc.stream_stream_rpc_method_handler,
+}
 
 
-@contextmanager
-def _guarded(context: grpc.ServicerContext) -> Iterator[None]:
-    try:
-        yield
-    except ExauditError as error:
-        context.abort_with_status(to_status(error))
-    except grpc.RpcError:
-        raise  # the caller has left
-    except Exception as error:
-        _log.error("A handler raised %s", type(error).__name__)
-        context.abort_with_status(to_status(ExauditError("INTERNAL", "The service failed; see its log.")))
+def _headers(details: grpc.HandlerCallDetails) -> dict[str, str]:
+    return {key: value for key, value in details.invocation_metadata if isinstance(value, str)}
+
+
+def _begin_call(headers: Mapping[str, str], context: grpc.ServicerContext) -> Call:
+    """grpcio runs each call in a context of its own, so nothing set here outlives it."""
+    offered = headers.get(REQUEST_ID_HEADER, "")
+    request_id = offered if _REQUEST_ID.fullmatch(offered) else secrets.token_hex(8)
+    call = Call(request_id, time.monotonic() + context.time_remaining(), context.is_active)
+    CURRENT_CALL.set(call)
+    context.set_trailing_metadata(((REQUEST_ID_HEADER, request_id),))
+    return call
+
+
+def _expected(error: Exception, call: Call) -> ExauditError:
+    if isinstance(error, ExauditError):
+        return error
+    if isinstance(error, grpc.RpcError) and not call.is_active():
+        return Cancelled("CANCELLED", "The caller has left.")
+    _log.error("A handler raised", exc_info=error)
+    if isinstance(error, OSError) and error.errno:
+        return storage_failure(error)
+    return ExauditError("INTERNAL", f"The service failed; its log has the details under request {call.request_id}.")
+
+
+def _record(labels: tuple[str, ...], code: str, seconds: float, caller: str, error: ExauditError | None) -> None:
+    metrics.RPC_HANDLED.labels(*labels, code_label(code)).inc()
+    metrics.RPC_SECONDS.labels(*labels).observe(seconds)
+    line = {"method": labels[-1], "code": code, "milliseconds": round(1000 * seconds, 1), "caller": caller}
+    if isinstance(error, Damaged | Unavailable | WrongState):
+        _log.warning("%s", error.message, extra=fields(**line, reason=error.reason))
+    else:
+        # Other messages may repeat a value of the request. Refusals are left to the metrics: they come in floods.
+        level = logging.DEBUG if isinstance(error, Overloaded) else logging.INFO
+        _log.log(level, "Call handled", extra=fields(**line, reason=error.reason if error else ""))

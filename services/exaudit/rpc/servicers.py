@@ -1,16 +1,20 @@
 """The handlers. Each converts a message, calls a plain function, and converts back."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 import grpc
 
+from exaudit.access.trail import Trail
 from exaudit.audit.engine import Engine
-from exaudit.errors import ExauditError, InvalidInput
+from exaudit.errors import ExauditError, InvalidInput, NotFound, Overloaded
 from exaudit.messages import AuditRequest, ScoreRequest
 from exaudit.model.scoring import describe
 from exaudit.notes.note import MAX_ID_CHARACTERS
+from exaudit.rpc.auth import CALLER
 from exaudit.rpc.convert import from_message, to_message
+from exaudit.rpc.gate import Gate
 from exaudit.rpc.paging import page_of
 from exaudit.v1 import audit_pb2, audit_pb2_grpc, common_pb2, inference_pb2, inference_pb2_grpc
 
@@ -18,16 +22,20 @@ _StreamReply = TypeVar("_StreamReply", inference_pb2.ScoreStreamResponse, audit_
 
 
 class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, gate: Gate) -> None:
+        self._engine, self._gate = engine, gate
 
     def Score(self, request: inference_pb2.ScoreRequest, context: grpc.ServicerContext) -> inference_pb2.ScoreResponse:
-        return to_message(inference_pb2.ScoreResponse, self._engine.score(from_message(ScoreRequest, request)))
+        with self._gate.turn():
+            return self._score(request)
 
     def ScoreStream(
         self, requests: Iterable[inference_pb2.ScoreStreamRequest | ExauditError], context: grpc.ServicerContext
     ) -> Iterator[inference_pb2.ScoreStreamResponse]:
-        return _each_alone(requests, self.Score, inference_pb2.ScoreStreamResponse, context)
+        return _each_alone(requests, self._gate, self._score, inference_pb2.ScoreStreamResponse)
+
+    def _score(self, request: inference_pb2.ScoreRequest) -> inference_pb2.ScoreResponse:
+        return to_message(inference_pb2.ScoreResponse, self._engine.score(from_message(ScoreRequest, request)))
 
     def GetModel(
         self, request: inference_pb2.GetModelRequest, context: grpc.ServicerContext
@@ -47,31 +55,39 @@ class InferenceServicer(inference_pb2_grpc.InferenceServiceServicer):
 
 
 class AuditServicer(audit_pb2_grpc.AuditServiceServicer):
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, gate: Gate, trail: Trail) -> None:
+        self._engine, self._gate, self._trail = engine, gate, trail
 
     def Audit(self, request: audit_pb2.AuditRequest, context: grpc.ServicerContext) -> audit_pb2.AuditResponse:
-        return to_message(audit_pb2.AuditResponse, self._engine.audit(from_message(AuditRequest, request)))
+        with self._gate.turn():
+            return self._audit(request)
 
     def AuditStream(
         self, requests: Iterable[audit_pb2.AuditStreamRequest | ExauditError], context: grpc.ServicerContext
     ) -> Iterator[audit_pb2.AuditStreamResponse]:
-        return _each_alone(requests, self.Audit, audit_pb2.AuditStreamResponse, context)
+        return _each_alone(requests, self._gate, self._audit, audit_pb2.AuditStreamResponse)
+
+    def _audit(self, request: audit_pb2.AuditRequest) -> audit_pb2.AuditResponse:
+        disclose = partial(self._trail.disclose, CALLER.get())
+        result = self._engine.auditor.audit(from_message(AuditRequest, request), disclose)
+        return to_message(audit_pb2.AuditResponse, result)
 
 
 def _each_alone(
-    requests: Iterable[Any], answer: Callable[..., Any], reply: type[_StreamReply], context: grpc.ServicerContext
+    requests: Iterable[Any], gate: Gate, answer: Callable[[Any], Any], reply: type[_StreamReply]
 ) -> Iterator[_StreamReply]:
     """A bad note gets an error in its place. A fault of the service ends the stream, since every note would meet it."""
     for item in requests:
         if isinstance(item, ExauditError):
-            yield reply(error=note_error(item))
+            yield reply(error=_note_error(item))
             continue
         try:
-            yield reply(result=answer(item.request, context))
-        except InvalidInput as error:
-            yield reply(error=note_error(error, item.request.note.note_id[:MAX_ID_CHARACTERS]))
+            with gate.turn(patient=True):
+                outcome = reply(result=answer(item.request))
+        except (InvalidInput, NotFound, Overloaded) as error:
+            outcome = reply(error=_note_error(error, item.request.note.note_id[:MAX_ID_CHARACTERS]))
+        yield outcome
 
 
-def note_error(error: ExauditError, note_id: str = "") -> common_pb2.NoteError:
+def _note_error(error: ExauditError, note_id: str = "") -> common_pb2.NoteError:
     return common_pb2.NoteError(note_id=note_id, status=error.status, reason=error.reason, message=error.message)

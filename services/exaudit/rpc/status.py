@@ -4,20 +4,29 @@ import grpc
 from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
 
-from exaudit.errors import ExauditError, error_for
+from exaudit.errors import ExauditError, Overloaded, error_for
+from exaudit.rpc.transport import MAX_REQUEST_BYTES, REQUEST_ID_HEADER
 
 DOMAIN = "exaudit"
 # Details travel as metadata, twice over; past 8 kB a client may see a complaint about their size in place of them.
 _MAX_MESSAGE_CHARACTERS = 500
 
 
-def to_status(error: ExauditError) -> grpc.Status:
+def to_status(error: ExauditError, request_id: str) -> grpc.Status:
     status = status_pb2.Status(
         code=grpc.StatusCode[error.status].value[0], message=error.message[:_MAX_MESSAGE_CHARACTERS]
     )
     status.details.add().Pack(error_details_pb2.ErrorInfo(reason=error.reason, domain=DOMAIN))
-    converted: grpc.Status = rpc_status.to_status(status)
-    return converted
+    headers = [(REQUEST_ID_HEADER, request_id)]
+    if isinstance(error, Overloaded):
+        milliseconds = round(1000 * error.retry_seconds)
+        retry = error_details_pb2.RetryInfo()
+        retry.retry_delay.FromMilliseconds(milliseconds)
+        status.details.add().Pack(retry)
+        headers.append(("grpc-retry-pushback-ms", str(milliseconds)))  # for gRPC's own retry policies
+    converted = rpc_status.to_status(status)
+    with_headers: grpc.Status = converted._replace(trailing_metadata=(*converted.trailing_metadata, *headers))
+    return with_headers
 
 
 def from_rpc_error(error: grpc.RpcError, address: str) -> ExauditError:
@@ -25,12 +34,17 @@ def from_rpc_error(error: grpc.RpcError, address: str) -> ExauditError:
     if status and any(detail.Unpack(info) for detail in status.details):
         return error_for(code.name, info.reason, status.message)
     # The transport failed the call before a handler saw it.
+    if code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in (error.details() or ""):
+        return error_for(
+            "INVALID_ARGUMENT", "MESSAGE_TOO_LARGE", f"A request may have {MAX_REQUEST_BYTES:,} bytes; split it."
+        )
     reason, message = {
         grpc.StatusCode.UNAVAILABLE: (
             "SERVER_UNREACHABLE",
-            f"No exaudit service answers at {address}; start `exaudit serve`, or check the address.",
+            f"No exaudit service answers at {address}; start `exaudit serve`, or check the address and TLS.",
         ),
         grpc.StatusCode.DEADLINE_EXCEEDED: ("TIMEOUT", f"{address} did not answer in time; allow longer, or retry."),
+        grpc.StatusCode.RESOURCE_EXHAUSTED: ("OVERLOADED", f"{address} has too many calls; retry, or add replicas."),
         grpc.StatusCode.UNIMPLEMENTED: ("NOT_SERVED", f"{address} does not run that service; check its --role."),
-    }.get(code, (code.name, f"The call to {address} failed with {code.name}: {error.details()}"))
+    }.get(code, (code.name, f"The call to {address} failed with {code.name}; see that service's log."))
     return error_for(code.name, reason, message)

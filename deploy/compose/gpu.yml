@@ -1,0 +1,20 @@
+# docker compose -f docker-compose.yml -f deploy/compose/gpu.yml up --build
+x-gpu: &gpu
+  environment:
+    EXAUDIT_DEVICE: cuda
+  deploy:
+    resources:
+      reservations:
+        devices:
+          - {driver: nvidia, count: 1, capabilities: [gpu]}
+
+services:
+  trainer:
+    <<: *gpu
+    build: {args: {EXTRAS: "train,gpu"}}
+  inference:
+    <<: *gpu
+    build: {args: {EXTRAS: gpu}}
+  worker:
+    <<: *gpu
+    build: {args: {EXTRAS: gpu}}

@@ -1,0 +1,186 @@
+# The whole system on one machine, with a model trained on generated notes. See docs/deployment.md.
+name: exaudit
+
+x-confined: &confined
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-exaudit: &exaudit
+  <<: *confined
+  build: {context: ., dockerfile: deploy/Dockerfile, target: serving}
+  user: "10001"
+  init: true
+  read_only: true
+  tmpfs: [/tmp]
+
+x-server: &server
+  <<: *exaudit
+  restart: unless-stopped
+  stop_grace_period: 30s
+  healthcheck:
+    test: [CMD, python3, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:9464/readyz', timeout=3)"]
+    interval: 5s
+    start_period: 60s
+
+x-stores: &stores
+  EXAUDIT_SECRETS_DIR: /secrets/exaudit
+  EXAUDIT_QDRANT_URL: http://qdrant
+  EXAUDIT_QDRANT_GRPC_PORT: "6334"
+  EXAUDIT_REDIS_URL: redis://redis:6379
+
+services:
+  secrets:
+    <<: *exaudit
+    command: [sh, /setup/make-secrets.sh, /secrets]
+    volumes:
+      - ./deploy/compose:/setup:ro
+      - exaudit-secrets:/secrets/exaudit
+      - qdrant-secrets:/secrets/qdrant
+      - redis-secrets:/secrets/redis
+      - grafana-secrets:/secrets/grafana
+
+  qdrant:
+    <<: *confined
+    image: qdrant/qdrant:v1.20.0-unprivileged
+    user: "1000"
+    restart: unless-stopped
+    entrypoint: [bash, -ec, 'QDRANT__SERVICE__API_KEY=$$(cat /secrets/qdrant/api_key); export QDRANT__SERVICE__API_KEY; exec ./entrypoint.sh']
+    environment:
+      QDRANT__TELEMETRY_DISABLED: "true"
+      QDRANT__SERVICE__ENABLE_CORS: "false"
+      QDRANT__SERVICE__ENABLE_SNAPSHOT_URL_RECOVERY: "false"
+    volumes:
+      - qdrant:/qdrant/storage
+      - qdrant-secrets:/secrets/qdrant:ro
+    healthcheck:
+      # The image has bash, and no curl.
+      test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/6334"]
+      interval: 5s
+      start_period: 60s
+    depends_on:
+      secrets: {condition: service_completed_successfully}
+
+  redis:
+    <<: *confined
+    image: redis:7.4.6-bookworm
+    user: "999"
+    restart: unless-stopped
+    # Jobs must survive a restart, and only the cache, whose keys have lifetimes, may be evicted.
+    command:
+      - sh
+      - -ec
+      - >-
+        password=$$(cat /secrets/redis/password);
+        exec redis-server --bind 0.0.0.0 --port 6379 --dir /data --requirepass "$$password"
+        --appendonly yes --appendfsync always --save "" --maxmemory 256mb --maxmemory-policy volatile-lru
+    volumes:
+      - redis:/data
+      - redis-secrets:/secrets/redis:ro
+    healthcheck:
+      test: [CMD, sh, -c, "REDISCLI_AUTH=$$(cat /secrets/redis/password) redis-cli -p 6379 ping | grep -q PONG"]
+      interval: 5s
+    depends_on:
+      secrets: {condition: service_completed_successfully}
+
+  trainer:
+    <<: *exaudit
+    build: {context: ., dockerfile: deploy/Dockerfile, target: trainer}
+    command: [sh, /setup/prepare-demo.sh, /data/demo]
+    environment: *stores
+    volumes:
+      - ./deploy/compose:/setup:ro
+      - data:/data
+      - exaudit-secrets:/secrets/exaudit
+    depends_on:
+      qdrant: {condition: service_healthy}
+      redis: {condition: service_healthy}
+
+  inference:
+    <<: *server
+    command: [exaudit, serve, /data/demo/model, --role=inference, --host=0.0.0.0, --port=50051, --metrics-port=9464]
+    ports: ["127.0.0.1:50051:50051"]
+    volumes:
+      - data:/data:ro
+    depends_on:
+      trainer: {condition: service_completed_successfully}
+
+  audit:
+    <<: *server
+    command: [exaudit, serve, /data/demo/model, --role=audit, --host=0.0.0.0, --port=50052, --metrics-port=9464]
+    ports: ["127.0.0.1:50052:50052"]
+    environment:
+      <<: *stores
+      EXAUDIT_INFERENCE_ADDRESS: inference:50051
+      EXAUDIT_TRAIL_DIR: /trail
+    volumes:
+      - data:/data:ro
+      - trail:/trail
+      - exaudit-secrets:/secrets/exaudit:ro
+    depends_on:
+      inference: {condition: service_healthy}
+
+  worker:
+    <<: *server
+    command: [exaudit, serve, /data/demo/model, --role=worker, --host=0.0.0.0, --port=50053, --metrics-port=9464]
+    ports: ["127.0.0.1:50053:50053"]
+    environment:
+      <<: *stores
+      EXAUDIT_DATA_DIR: /data/demo/notes
+    volumes:
+      - ./deploy/compose:/setup:ro
+      - data:/data
+      - exaudit-secrets:/secrets/exaudit:ro
+    depends_on:
+      trainer: {condition: service_completed_successfully}
+
+  prometheus:
+    <<: *confined
+    image: prom/prometheus:v3.5.0
+    user: "65534"
+    restart: unless-stopped
+    ports: ["127.0.0.1:9090:9090"]
+    volumes:
+      - ./deploy/prometheus:/etc/prometheus:ro
+      - prometheus:/prometheus
+    healthcheck:
+      test: [CMD, wget, -q, --spider, "http://127.0.0.1:9090/-/ready"]
+      interval: 5s
+
+  grafana:
+    <<: *confined
+    image: grafana/grafana:12.1.1
+    user: "472"
+    restart: unless-stopped
+    ports: ["127.0.0.1:3000:3000"]
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD__FILE: /secrets/grafana/password
+      GF_SECURITY_DISABLE_GRAVATAR: "true"
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_NEWS_NEWS_FEED_ENABLED: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+      GF_PLUGINS_PUBLIC_KEY_RETRIEVAL_DISABLED: "true"
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+      - grafana:/var/lib/grafana
+      - grafana-secrets:/secrets/grafana:ro
+    healthcheck:
+      test: [CMD, wget, -q, --spider, "http://127.0.0.1:3000/api/health"]
+      interval: 5s
+      start_period: 60s
+    depends_on:
+      secrets: {condition: service_completed_successfully}
+
+volumes:
+  data:
+  trail:
+  qdrant:
+  redis:
+  prometheus:
+  grafana:
+  exaudit-secrets:
+  qdrant-secrets:
+  redis-secrets:
+  grafana-secrets:

@@ -1,0 +1,84 @@
+"""API keys. Only their hashes are stored; a key has 256 random bits, so a fast hash is enough."""
+
+import hashlib
+import hmac
+import re
+import secrets
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+from pydantic import BaseModel
+
+from exaudit.access.rights import Caller, Right
+from exaudit.errors import InvalidInput, NotFound, Unauthenticated
+from exaudit.index.folder import ModelFolder
+from exaudit.storage import Record
+
+
+class Key(BaseModel):
+    name: str
+    rights: list[Right]
+    created: datetime
+    sha256: str
+    revoked: bool = False
+
+
+class _KeyFile(Record):
+    keys: list[Key] = []  # noqa: RUF012 - pydantic copies it
+
+
+class Keys:
+    """The file is read for each call, so a new or revoked key counts at once."""
+
+    def __init__(self, folder: ModelFolder) -> None:
+        self._folder, self._path = folder, folder.keys_file
+        self._required = False
+
+    def are_required(self) -> bool:
+        """From the first key on. Revoking them all, or losing the file, never opens a running service."""
+        self._required = self._required or self._path.exists()
+        return self._required
+
+    def all(self) -> list[Key]:
+        return _KeyFile.read(self._path).keys if self.are_required() else []
+
+    def create(self, name: str, rights: Collection[Right]) -> str:
+        """Returns the key itself, which cannot be had again."""
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}", name):
+            raise InvalidInput(
+                "BAD_KEY_NAME", "A key's name may have 64 letters, digits and any of . _ @ -; rename it."
+            )
+        secret = f"exaudit_{secrets.token_urlsafe(32)}"
+        with self._folder.lock("changing-keys", wait=10):
+            keys = self.all()
+            if any(key.name == name for key in keys):
+                raise InvalidInput("BAD_KEY_NAME", f"There is, or was, a key named {name}; choose another name.")
+            created = datetime.now(UTC).replace(microsecond=0)
+            keys.append(Key(name=name, rights=sorted(set(rights)), created=created, sha256=_hash(secret)))
+            _KeyFile(keys=keys).write(self._path)
+        return secret
+
+    def revoke(self, name: str) -> None:
+        with self._folder.lock("changing-keys", wait=10):
+            keys = self.all()
+            if not any(key.name == name for key in keys):
+                raise NotFound("KEY_NOT_FOUND", "No key has that name; `exaudit keys list` shows them.")
+            for key in keys:
+                key.revoked |= key.name == name
+            _KeyFile(keys=keys).write(self._path)
+
+    def identify(self, secret: str) -> Caller:
+        if not secret:
+            raise Unauthenticated(
+                "KEY_MISSING",
+                "This service needs an API key; set EXAUDIT_API_KEY, or send `authorization: Bearer KEY`.",
+            )
+        digest = _hash(secret)
+        for key in self.all():
+            if hmac.compare_digest(key.sha256, digest) and not key.revoked:
+                return Caller(key.name, frozenset(key.rights))
+        raise Unauthenticated("KEY_REFUSED", "The API key is wrong or revoked; ask the operator for another.")
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

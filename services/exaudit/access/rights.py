@@ -1,0 +1,23 @@
+"""Callers and their rights."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Right(StrEnum):
+    """No right implies another."""
+
+    SCORE = "score"
+    """Score and audit notes. An audit then has its figures, but no precedent's words or id."""
+    EXEMPLARS = "exemplars"
+    """See the words and ids of precedents, which belong to other patients."""
+    ADMIN = "admin"
+    """Run jobs, and add and forget notes."""
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    rights: frozenset[Right]
+    end_user: str = ""
+    """The person that the calling system says it acts for."""

@@ -1,0 +1,57 @@
+"""`exaudit keys`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from exaudit.access.rights import Right
+from exaudit.cli.arguments import AsJson, Folder
+from exaudit.cli.terminal import err, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from exaudit.access.keys import Keys
+
+app = typer.Typer(no_args_is_help=True, help="Make, list and revoke API keys.")
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The calling system, as the log and the trail name it.")]
+
+
+def _keys(folder: Path) -> "Keys":
+    from exaudit.access.keys import Keys
+    from exaudit.index.folder import ModelFolder
+
+    return Keys(ModelFolder.existing(folder))
+
+
+@app.command()
+def create(
+    folder: Folder,
+    name: Name,
+    rights: Annotated[list[Right], typer.Option("--right", help="What the key may do. Repeatable.")],
+    as_json: AsJson = False,
+) -> None:
+    """Make a key and print it. From the first key on, every call needs one."""
+    key = _keys(folder).create(name, rights)
+    err.print("Keep this key now: only its hash is stored. Callers set it as EXAUDIT_API_KEY.", soft_wrap=True)
+    if as_json:
+        print_json({"name": name, "key": key})
+    else:
+        say(key)
+
+
+@app.command("list")
+def list_keys(folder: Folder, as_json: AsJson = False) -> None:
+    """List the keys' names and rights."""
+    keys = _keys(folder).all()
+    if as_json:
+        print_json({"keys": [key.model_dump(mode="json", exclude={"sha256"}) for key in keys]})
+        return
+    rows = ([k.name, ", ".join(k.rights), f"{k.created:%Y-%m-%d}", "revoked" if k.revoked else "active"] for k in keys)
+    print_table(["name", "rights", "made", "state"], rows)
+
+
+@app.command()
+def revoke(folder: Folder, name: Name) -> None:
+    """Refuse a key from its next call on."""
+    _keys(folder).revoke(name)
+    say(f"The key {name} is revoked.")

@@ -1,0 +1,45 @@
+"""Opening what a command works on: a model folder, or a running service."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from exaudit.audit.engine import Engine
+    from exaudit.jobs.admin import Admin
+    from exaudit.rpc.admin_client import AdminClient
+    from exaudit.rpc.client import Client
+    from exaudit.rpc.connection import Connection
+
+TIMEOUT_SECONDS = 120
+
+
+def open_engine(folder: Path, device: str | None = None) -> "Engine":
+    from exaudit.audit.engine import Engine
+    from exaudit.index.folder import ModelFolder
+    from exaudit.settings import read_settings
+
+    return Engine(ModelFolder.existing(folder), read_settings(device=device))
+
+
+def open_client(address: str) -> "Client":
+    from exaudit.rpc.client import Client
+
+    return Client(_connect(address))
+
+
+def open_admin(target: Path | str) -> "Admin | AdminClient":
+    if isinstance(target, Path):
+        from exaudit.jobs.admin import Admin
+
+        return Admin(open_engine(target))
+
+    from exaudit.rpc.admin_client import AdminClient
+
+    return AdminClient(_connect(target))
+
+
+def _connect(address: str) -> "Connection":
+    from exaudit.rpc.connection import Connection
+    from exaudit.settings import read_settings
+
+    return Connection(address, read_settings(), TIMEOUT_SECONDS)

@@ -1,0 +1,115 @@
+"""What an administrator asks of a running service.
+
+Notes and ids go straight into the precedents, never into a job: the job that follows only tells the index to catch up.
+"""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+from exaudit.audit.engine import Engine
+from exaudit.errors import InvalidInput, Unavailable
+from exaudit.index import status
+from exaudit.index.index import LEDGER
+from exaudit.index.ledger import Ledger
+from exaudit.jobs.queue import Queue
+from exaudit.jobs.storage import open_job_storage
+from exaudit.jobs.tasks import data_file
+from exaudit.messages import IndexStatus, Job, JobKind, JobRequest, ModelSummary, Provenance, Recorded
+from exaudit.model.tokens import Tokenizer
+from exaudit.notes.note import CodedNote, check_note, check_unicode
+
+WATCH_SECONDS = 0.2
+
+
+class Admin:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._folder = engine, engine.folder
+        self.queue = Queue(open_job_storage(engine.folder, engine.settings))
+
+    def start_job(self, request: JobRequest) -> Job:
+        needs_model, needs_path = request.kind == JobKind.ACTIVATE, request.kind == JobKind.ADD_FILE
+        if not request.kind or needs_model != bool(request.model_version) or needs_path != bool(request.path):
+            raise InvalidInput(
+                "BAD_OPTION", "A job needs a kind; ACTIVATE alone takes a model_version, and ADD_FILE alone a path."
+            )
+        if needs_model:
+            self._folder.bundle(request.model_version)
+        if needs_path:
+            data_file(request.path, self._engine.settings)
+        job = Job(
+            job_id=_job_id(request.request_id),
+            kind=request.kind,
+            model_version=request.model_version,
+            path=request.path,
+        )
+        return self.queue.submit(job)
+
+    def list_jobs(self) -> list[Job]:
+        return self.queue.newest_first()
+
+    def cancel_job(self, job_id: str) -> Job:
+        return self.queue.cancel(job_id)
+
+    def watch_job(self, job_id: str, between_looks: Callable[[], object] = lambda: None) -> Iterator[Job]:
+        """The job now and after each change, until it is over."""
+        last = None
+        while True:
+            if (job := self.queue.get(job_id)) != last:
+                yield (last := job)
+            if job.is_over:
+                return
+            time.sleep(WATCH_SECONDS)
+            between_looks()
+
+    def add_notes(self, notes: Sequence[CodedNote]) -> tuple[Recorded, Job]:
+        for note in notes:
+            try:
+                check_note(note)
+            except InvalidInput as error:
+                raise InvalidInput(error.reason, f"{note.source}: {error}") from None
+        Tokenizer().require_words(notes)
+        return self._folder.precedents.record(notes, Provenance.ADDED), self._catch_up()
+
+    def forget_notes(self, note_ids: Sequence[str], patient_ids: Sequence[str]) -> tuple[int, Job]:
+        return forget(self._engine, note_ids, patient_ids), self._catch_up()
+
+    def index_status(self) -> IndexStatus:
+        return status.index_status(self._folder)
+
+    def list_models(self) -> list[ModelSummary]:
+        return status.list_models(self._folder)
+
+    def catch_up_if_behind(self) -> tuple[int, int]:
+        """Queue, once, the job for changes that have none. Returns the index's exemplars and its pending changes."""
+        index_id, precedents = self._folder.release().index_id, self._folder.precedents
+        ledger = Ledger(self._folder.indexes / index_id / LEDGER)
+        pending = precedents.count_changes(ledger.sequence())
+        if pending and not self.queue.unfinished():
+            self.queue.submit(Job(job_id=_job_id(f"{index_id} {precedents.sequence()}"), kind=JobKind.CATCH_UP))
+        return ledger.count_exemplars(), pending
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def _catch_up(self) -> Job:
+        return self.queue.submit(Job(job_id=_job_id(), kind=JobKind.CATCH_UP), may_share=True)
+
+
+def forget(engine: Engine, note_ids: Sequence[str], patient_ids: Sequence[str]) -> int:
+    """From this moment no audit shows the notes, though their vectors stay until the index catches up."""
+    check_unicode(*note_ids, *patient_ids)
+    if not (note_ids or patient_ids) or not all((*note_ids, *patient_ids)):
+        raise InvalidInput("BAD_OPTION", "Name at least one note or patient to forget, and no empty id.")
+    count = engine.folder.precedents.forget(note_ids, patient_ids)
+    # No entry can be found any more, since the key has changed. If Redis is away, their lifetime removes them.
+    if engine.cache:
+        with suppress(Unavailable):
+            engine.cache.clear()
+    return count
+
+
+def _job_id(request_id: str = "") -> str:
+    return hashlib.sha256(request_id.encode()).hexdigest()[:16] if request_id else secrets.token_hex(8)

@@ -1,0 +1,69 @@
+"""The handlers of IndexService."""
+
+import threading
+from collections.abc import Iterator
+
+from grpc import ServicerContext
+
+from exaudit.call import current_call
+from exaudit.errors import Unavailable
+from exaudit.jobs.admin import Admin
+from exaudit.messages import Job, JobRequest, Note
+from exaudit.notes.note import CodedNote, clean_labels
+from exaudit.rpc.convert import from_message, to_message
+from exaudit.rpc.paging import page_of
+from exaudit.v1 import index_pb2 as pb
+from exaudit.v1 import index_pb2_grpc
+
+
+class IndexServicer(index_pb2_grpc.IndexServiceServicer):
+    def __init__(self, admin: Admin, draining: threading.Event) -> None:
+        self._admin, self._draining = admin, draining
+
+    def StartJob(self, request: pb.StartJobRequest, context: ServicerContext) -> pb.StartJobResponse:
+        return pb.StartJobResponse(job=_job(self._admin.start_job(from_message(JobRequest, request))))
+
+    def GetJob(self, request: pb.GetJobRequest, context: ServicerContext) -> pb.GetJobResponse:
+        return pb.GetJobResponse(job=_job(self._admin.queue.get(request.job_id)))
+
+    def WatchJob(self, request: pb.WatchJobRequest, context: ServicerContext) -> Iterator[pb.WatchJobResponse]:
+        return (pb.WatchJobResponse(job=_job(job)) for job in self._admin.watch_job(request.job_id, self._may_go_on))
+
+    def ListJobs(self, request: pb.ListJobsRequest, context: ServicerContext) -> pb.ListJobsResponse:
+        jobs, following = page_of(self._admin.list_jobs(), request.page_size, request.page_token)
+        return pb.ListJobsResponse(jobs=map(_job, jobs), next_page_token=following)
+
+    def CancelJob(self, request: pb.CancelJobRequest, context: ServicerContext) -> pb.CancelJobResponse:
+        return pb.CancelJobResponse(job=_job(self._admin.cancel_job(request.job_id)))
+
+    def AddNotes(self, request: pb.AddNotesRequest, context: ServicerContext) -> pb.AddNotesResponse:
+        notes = [
+            CodedNote(**vars(from_message(Note, one.note)), labels=clean_labels(one.labels), source=f"Note {number}")
+            for number, one in enumerate(request.notes, start=1)
+        ]
+        recorded, job = self._admin.add_notes(notes)
+        return pb.AddNotesResponse(**vars(recorded), job=_job(job))
+
+    def ForgetNotes(self, request: pb.ForgetNotesRequest, context: ServicerContext) -> pb.ForgetNotesResponse:
+        forgotten, job = self._admin.forget_notes(list(request.note_ids), list(request.patient_ids))
+        return pb.ForgetNotesResponse(forgotten=forgotten, job=_job(job))
+
+    def GetIndex(self, request: pb.GetIndexRequest, context: ServicerContext) -> pb.GetIndexResponse:
+        return to_message(pb.GetIndexResponse, self._admin.index_status())
+
+    def ListModels(self, request: pb.ListModelsRequest, context: ServicerContext) -> pb.ListModelsResponse:
+        models, following = page_of(self._admin.list_models(), request.page_size, request.page_token)
+        return pb.ListModelsResponse(
+            models=[to_message(pb.ModelSummary, one) for one in models], next_page_token=following
+        )
+
+    def _may_go_on(self) -> None:
+        current_call().seconds_left()
+        if self._draining.is_set():
+            raise Unavailable(
+                "DRAINING", "The worker is stopping and the job will go on; run `exaudit jobs watch` later."
+            )
+
+
+def _job(job: Job) -> pb.Job:
+    return to_message(pb.Job, job)

@@ -1,0 +1,1 @@
+"""A server process: which services it runs, their health, and its listeners."""

@@ -1,0 +1,162 @@
+"""One server process."""
+
+import ipaddress
+import logging
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from typing import Self
+
+import grpc
+from grpc_health.v1 import health, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from exaudit.access.keys import Keys
+from exaudit.access.trail import Trail
+from exaudit.audit.engine import Engine
+from exaudit.errors import DeadlineExceeded, InvalidInput, Overloaded, Unavailable, WrongState
+from exaudit.index.folder import ModelFolder
+from exaudit.jobs.admin import Admin
+from exaudit.jobs.worker import Worker
+from exaudit.logs import fields
+from exaudit.rpc.guard import Guard
+from exaudit.rpc.labels import start_series_at_zero
+from exaudit.rpc.transport import MAX_REQUEST_BYTES, server_credentials
+from exaudit.serving.health import Health
+from exaudit.serving.monitoring import Monitoring
+from exaudit.serving.options import Listen, Role
+from exaudit.serving.services import RemoteInference, Service, audit_service, index_service, inference_service
+from exaudit.settings import Settings
+
+SPARE_THREADS = 8
+"""For health checks and refusals, which must find a thread when every other is taken."""
+BACKLOG = 1024
+"""Calls that grpcio may hold before a thread has looked at them. Its own queue has no bound."""
+_OPTIONS = {
+    "grpc.so_reuseport": 0,  # or a second server would share the port, with no error
+    "grpc.max_receive_message_length": MAX_REQUEST_BYTES,
+    "grpc.max_connection_age_ms": 300_000,  # so that callers find new replicas; calls under way may finish
+}
+_log = logging.getLogger(__name__)
+
+
+class Server:
+    """Serves from entering a `with` block, and drains on leaving it."""
+
+    def __init__(self, folder: ModelFolder, settings: Settings, role: Role, listen: Listen) -> None:
+        self._folder, self._settings, self._role, self._listen = folder, settings, role, listen
+        self._keys = Keys(folder)
+        self._draining = threading.Event()
+        self._worker: Worker | None = None
+
+    def __enter__(self) -> Self:
+        credentials = server_credentials(self._settings)
+        self._check_exposure(encrypted=credentials is not None)
+        with ExitStack() as self._resources:
+            services = self._make_services()
+            self._health = Health(services, self._draining)
+            for error in self._health.check_all():
+                # A service that it needs may come up later. Anything else needs a person, who is here now.
+                if not isinstance(error, Unavailable | DeadlineExceeded | Overloaded):
+                    raise error
+            self._server = self._make_grpc_server(services)
+            self.address = self._bind(credentials)
+            started = {"address": self.address, "role": self._role, "metrics_port": self._start_monitoring()}
+            self._resources = self._resources.pop_all()
+        self._server.start()
+        self._health.start()
+        if self._worker:
+            self._worker.start()
+        _log.info("Serving", extra=fields(**started))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _log.info("Draining")
+        self._draining.set()
+        self._health.stop()
+        stopped = self._server.stop(grace=self._settings.drain_seconds)
+        if self._worker:
+            self._worker.stop()
+        stopped.wait()
+        self._health.join()
+        self._resources.close()
+
+    def _check_exposure(self, encrypted: bool) -> None:
+        self._keys.all()
+        if _is_loopback(self._listen.host):
+            return
+        if not (self._keys.are_required() or self._settings.tls_client_ca or self._listen.allow_unauthenticated):
+            raise WrongState(
+                "UNAUTHENTICATED_LISTENER",
+                "Beyond loopback, anyone could read patients' text; make a key with `exaudit keys create`, "
+                "set EXAUDIT_TLS_CLIENT_CA, or pass --allow-unauthenticated.",
+            )
+        if not encrypted:
+            _log.warning("Notes and keys cross the network unencrypted; set EXAUDIT_TLS_CERT and EXAUDIT_TLS_KEY")
+
+    def _make_services(self) -> list[Service]:
+        role, settings = self._role, self._settings
+        if role in (Role.AUDIT, Role.WORKER) and not settings.qdrant_url:
+            raise InvalidInput(
+                "BAD_SETTING",
+                "Audit and worker cannot share an embedded index; set EXAUDIT_QDRANT_URL, or use --role all.",
+            )
+        if role == Role.AUDIT and not settings.trail_dir:
+            raise InvalidInput(
+                "BAD_SETTING", "The audit role only reads the model folder; set EXAUDIT_TRAIL_DIR for its access trail."
+            )
+        remote = self._resources.enter_context(closing(RemoteInference(settings))) if role == Role.AUDIT else None
+        engine = self._resources.enter_context(
+            closing(Engine(self._folder, settings, remote.score if remote else None))
+        )
+        services = []
+        if role in (Role.ALL, Role.INFERENCE):
+            services.append(inference_service(engine))
+        if role in (Role.ALL, Role.AUDIT):
+            services.append(audit_service(engine, Trail(settings.trail_dir or self._folder.trail), remote))
+        if role in (Role.ALL, Role.WORKER):
+            admin = Admin(engine)
+            services.append(index_service(admin, self._draining))
+            self._worker = Worker(engine, admin.queue)
+        return services
+
+    def _make_grpc_server(self, services: list[Service]) -> grpc.Server:
+        threads = sum(service.threads for service in services) + self._settings.max_streams + SPARE_THREADS
+        server = grpc.server(
+            self._resources.enter_context(ThreadPoolExecutor(threads)),
+            interceptors=[Guard(self._keys, self._settings.max_streams)],
+            options=list(_OPTIONS.items()),
+            maximum_concurrent_rpcs=threads + BACKLOG,
+        )
+        for service in services:
+            service.add_to(server)
+            start_series_at_zero(service.descriptor)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health.servicer, server)
+        names = [service.descriptor.full_name for service in services]
+        reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+        return server
+
+    def _bind(self, credentials: grpc.ServerCredentials | None) -> str:
+        wanted = self._listen.address(self._listen.port)
+        try:
+            port = (
+                self._server.add_secure_port(wanted, credentials)
+                if credentials
+                else self._server.add_insecure_port(wanted)
+            )
+        except RuntimeError:
+            raise WrongState("PORT_IN_USE", f"Cannot listen on {wanted}; choose another --port or --host.") from None
+        return self._listen.address(port)
+
+    def _start_monitoring(self) -> int | None:
+        if self._listen.metrics_port is None:
+            return None
+        monitoring = Monitoring(self._listen.host, self._listen.metrics_port, self._health.is_ready)
+        return self._resources.enter_context(closing(monitoring)).port
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
