@@ -12,7 +12,7 @@ from exaudit.audit.engine import Engine
 from exaudit.index.folder import ModelFolder
 from exaudit.index.selftest import compare, queries_for
 from exaudit.messages import AuditRequest
-from exaudit.notes.corpus import read_split
+from exaudit.notes.corpus import read_split, split_files
 from exaudit.progress import no_progress
 from exaudit.settings import read_settings
 
@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="a model folder")
     parser.add_argument("data", type=Path, help="a corpus folder")
     arguments = parser.parse_args()
-    folder, notes = ModelFolder.existing(arguments.folder), read_split(arguments.data, "test")
+    folder, notes = ModelFolder.existing(arguments.folder), read_split(split_files(arguments.data), "test")
 
     with closing(Engine(folder, read_settings())) as engine, engine.indexes.released(folder.release()) as index:
         model = engine.models.get()

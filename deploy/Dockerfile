@@ -8,13 +8,13 @@ RUN useradd --uid 10001 --create-home exaudit \
 WORKDIR /data
 
 FROM base AS trainer
-ARG EXTRAS=train
+ARG EXTRAS=train,parquet
 RUN --mount=target=/source pip install --constraint /source/constraints.txt "/source[${EXTRAS}]"
 USER 10001
 CMD ["exaudit", "--help"]
 
 FROM base AS serving
-ARG EXTRAS=
-RUN --mount=target=/source pip install --constraint /source/constraints.txt "/source${EXTRAS:+[$EXTRAS]}"
+ARG EXTRAS=parquet
+RUN --mount=target=/source pip install --constraint /source/constraints.txt "/source[${EXTRAS}]"
 USER 10001
 CMD ["exaudit", "--help"]

@@ -11,8 +11,8 @@ from hypothesis import settings as hypothesis_settings
 from qdrant_client import QdrantClient
 
 from exaudit import cli
+from exaudit.data.generated import write_corpus
 from exaudit.index import server
-from exaudit.notes.generated import write_corpus
 from exaudit.settings import Settings
 from tests.processes import Redis
 from tests.qdrant_stand_in import QdrantStandIn

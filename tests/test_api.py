@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import exaudit
 from exaudit.audit.rules import apply_rules
+from exaudit.data.generated import EXAMPLE
 from exaudit.messages import Provenance, RuleResults, Status
-from exaudit.notes.generated import EXAMPLE
 from exaudit.notes.reader import read_all
 from tests.support import copy_folder
 

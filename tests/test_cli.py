@@ -9,10 +9,10 @@ import torch
 
 import exaudit
 from exaudit.cli import training
+from exaudit.data.generated import EXAMPLE
 from exaudit.index.folder import ModelFolder
 from exaudit.index.index import Index
 from exaudit.index.store import notes_filter
-from exaudit.notes.generated import EXAMPLE
 from exaudit.settings import Settings, available_cpus
 from tests.support import snapshot, write_jsonl
 

@@ -10,13 +10,13 @@ from dataclasses import replace
 import pytest
 
 from exaudit.audit.engine import Engine
+from exaudit.data.generated import EXAMPLE, write_corpus
 from exaudit.index.folder import ModelFolder
 from exaudit.index.keeper import Keeper
 from exaudit.jobs.admin import Admin
 from exaudit.jobs.tasks import change_release
 from exaudit.jobs.worker import Worker
 from exaudit.messages import AuditRequest, JobKind, JobRequest, JobState, Note
-from exaudit.notes.generated import EXAMPLE, write_corpus
 from exaudit.settings import Settings
 from tests import faults
 from tests.support import TINY, copy_folder, train_tiny, write_jsonl

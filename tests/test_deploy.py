@@ -13,9 +13,9 @@ import exaudit
 from exaudit import metrics
 from exaudit.access.keys import Keys
 from exaudit.access.rights import Right
+from exaudit.data.generated import EXAMPLE
 from exaudit.index.folder import ModelFolder
 from exaudit.index.keeper import Keeper
-from exaudit.notes.generated import EXAMPLE
 from exaudit.settings import Settings
 from tests.processes import Process, http_get
 from tests.support import ROOT, copy_folder, environment, eventually, free_port, program, shell_environment

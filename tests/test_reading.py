@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from exaudit.data.generated import generate_notes
 from exaudit.errors import InvalidInput
 from exaudit.notes.corpus import Corpus, read_corpus, split_by_patient
-from exaudit.notes.generated import generate_notes
-from exaudit.notes.labels import read_label_table
+from exaudit.notes.labels import read_descriptions
 from exaudit.notes.note import CodedNote
-from exaudit.notes.reader import BadNote, read_all, read_notes
+from exaudit.notes.options import BadNote
+from exaudit.notes.reader import read_all, read_notes
 
 LINES = '{"id": 7, "text": "Varón\u2028con tos", "labels": ["0117", 117, 250.00, "250.0", "0117"]}\n\n{"text": "b"}\n'
 
@@ -44,12 +45,12 @@ def test_plain_text_keeps_its_line_ends_and_takes_its_name_as_id(tmp_path):
     [
         (b'{"text": "secret', "BAD_RECORD"),
         (b'["secret"]', "BAD_RECORD"),
-        (b'{"body": "secret"}', "BAD_RECORD"),
-        (b'{"text": "secret", "labels": "a;b"}', "BAD_RECORD"),
+        (b'{"words": "secret"}', "BAD_RECORD"),
+        (b'{"text": "secret", "labels": {"a": 1}}', "BAD_RECORD"),
         (b'{"text": "secret", "id": {}}', "BAD_RECORD"),
         (b'{"text": "secret", "evidence": [{"label": "a", "start": 0, "end": 9}]}', "BAD_RECORD"),
         (b"[" * 100_000, "BAD_RECORD"),
-        (b'{"text": "secret \xf3"}', "BAD_ENCODING"),
+        (b'{"text": "secret \xc3\xb3\xc3\xb3 \xf3"}', "BAD_ENCODING"),
         (b'{"text": "secret \\ud800"}', "INVALID_TEXT"),
         (b'{"text": "%s"}' % (b"secret " * 150_000), "NOTE_TOO_LONG"),
     ],
@@ -65,7 +66,7 @@ def test_a_bad_line_fails_alone_and_is_not_quoted(tmp_path, line, reason):
 
 @pytest.mark.parametrize(
     ("content", "reason"),
-    [(gzip.compress(LINES.encode())[:-9], "FILE_DAMAGED"), (gzip.compress(b"x" * 20_000_000), "LINE_TOO_LONG")],
+    [(gzip.compress(LINES.encode())[:-9], "FILE_DAMAGED"), (gzip.compress(b"x" * 20_000_000), "FILE_TOO_LARGE")],
     ids=["cut short", "endless line"],
 )
 def test_a_file_that_cannot_be_read_to_its_end(tmp_path, content, reason):
@@ -92,18 +93,18 @@ def test_any_line_gives_a_note_or_our_own_error(tmp_path_factory, fields, noise)
 def test_the_label_table(tmp_path, written, read):
     rows = ["Label\tKind\tdescription\tother", "", f"042\tDiagnosis\t{written}\tx", "42"]
     (tmp_path / "labels.tsv").write_text("\r\n".join(rows), encoding="utf-8-sig")
-    table = read_label_table(tmp_path / "labels.tsv")
+    table = read_descriptions(tmp_path / "labels.tsv")
     assert [(one.label, one.kind, one.description) for one in table.values()] == [
         ("042", "diagnosis", read),
         ("42", "", ""),
     ]
 
 
-@pytest.mark.parametrize("content", ["label,kind\na,diagnosis", "label\tkind\na\tdrug", "label\tcode\na\t1\na\t2"])
+@pytest.mark.parametrize("content", ["kind,label\ndiagnosis,", "label\tkind\na\tdrug", "label\tcode\na\t1\na\t2"])
 def test_a_bad_label_table_names_the_line(tmp_path, content):
     (tmp_path / "labels.tsv").write_text(content)
     with pytest.raises(InvalidInput, match=r"labels.tsv, line \d"):
-        read_label_table(tmp_path / "labels.tsv")
+        read_descriptions(tmp_path / "labels.tsv")
 
 
 @given(st.integers(0, 1000))

@@ -10,10 +10,10 @@ from types import SimpleNamespace
 import pytest
 
 import exaudit
+from exaudit.data.generated import EXAMPLE
 from exaudit.index.folder import ModelFolder
 from exaudit.index.keeper import Keeper
 from exaudit.messages import JobKind, JobRequest, JobState
-from exaudit.notes.generated import EXAMPLE
 from exaudit.serving.options import Listen, Role
 from exaudit.serving.server import Server
 from exaudit.settings import Settings

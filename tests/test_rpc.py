@@ -10,7 +10,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 import exaudit
 from exaudit import messages
-from exaudit.notes.generated import EXAMPLE
+from exaudit.data.generated import EXAMPLE
 from exaudit.v1 import audit_pb2, audit_pb2_grpc, common_pb2, index_pb2, inference_pb2, inference_pb2_grpc
 from tests.processes import Service
 from tests.support import EXAUDIT, copy_folder, free_port, program

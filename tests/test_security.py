@@ -16,8 +16,8 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 import exaudit
 from exaudit.access.keys import Keys
 from exaudit.access.rights import Caller, Right
+from exaudit.data.generated import EXAMPLE
 from exaudit.index.folder import ModelFolder
-from exaudit.notes.generated import EXAMPLE
 from exaudit.notes.note import CodedNote
 from exaudit.rpc import auth
 from exaudit.serving.options import Listen, Role

@@ -7,6 +7,7 @@ import pytest
 from qdrant_client import grpc as wire
 
 from exaudit.audit.engine import Engine
+from exaudit.data.generated import EXAMPLE
 from exaudit.errors import ExauditError
 from exaudit.index import server
 from exaudit.index.edge import EdgeStore
@@ -18,7 +19,6 @@ from exaudit.index.live import Indexes
 from exaudit.index.selftest import selftest
 from exaudit.index.store import Hit, Point, Search, notes_filter, status_filter
 from exaudit.messages import AuditRequest, Note, ScoreRequest, Status
-from exaudit.notes.generated import EXAMPLE
 from exaudit.settings import Settings
 
 

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 import exaudit
+from exaudit.data.generated import EXAMPLE, write_corpus
 from exaudit.errors import ExauditError
 from exaudit.index.folder import ModelFolder
-from exaudit.notes.generated import EXAMPLE, write_corpus
 from exaudit.notes.reader import read_all
 from exaudit.settings import Settings
 from exaudit_trainer import fit

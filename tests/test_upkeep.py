@@ -11,12 +11,12 @@ import pytest
 import exaudit
 from exaudit import metrics
 from exaudit.audit.engine import Engine
+from exaudit.data.generated import EXAMPLE
 from exaudit.index.folder import ModelFolder
 from exaudit.jobs.admin import Admin
 from exaudit.jobs.tasks import change_release
 from exaudit.jobs.worker import Worker
 from exaudit.messages import AuditRequest, JobKind, JobRequest, JobState, Note, Provenance, Rule, Status
-from exaudit.notes.generated import EXAMPLE
 from exaudit.notes.note import CodedNote
 from exaudit.notes.reader import read_all
 from exaudit.settings import Settings

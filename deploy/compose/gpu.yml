@@ -11,10 +11,10 @@ x-gpu: &gpu
 services:
   trainer:
     <<: *gpu
-    build: {args: {EXTRAS: "train,gpu"}}
+    build: {args: {EXTRAS: "train,parquet,gpu"}}
   inference:
     <<: *gpu
-    build: {args: {EXTRAS: gpu}}
+    build: {args: {EXTRAS: "parquet,gpu"}}
   worker:
     <<: *gpu
-    build: {args: {EXTRAS: gpu}}
+    build: {args: {EXTRAS: "parquet,gpu"}}

@@ -1,7 +1,8 @@
 """The Python API: one interface to a model folder and to a running service."""
 
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self, TypedDict, TypeVar, Unpack
 
@@ -9,6 +10,8 @@ from exaudit.errors import InvalidInput, WrongState
 from exaudit.messages import AuditRequest, Result, ScoreRequest
 
 _Request = TypeVar("_Request", bound=ScoreRequest)
+Content = str | Mapping[str, Any]
+"""A note's text; an encounter's texts by document id; or a FHIR resource, as parsed JSON."""
 _NOTE_IDS = ("note_id", "patient_id", "encounter_id")
 
 
@@ -46,11 +49,11 @@ class Model:
     def __init__(self, backend: Backend) -> None:
         self._backend: Backend | None = backend
 
-    def score(self, text: str, **options: Unpack[ScoreOptions]) -> Result:
+    def score(self, text: Content, **options: Unpack[ScoreOptions]) -> Result:
         """The note's codes, best first, each with the words behind it."""
         return self._open().score(_request(ScoreRequest, text, dict(options), ScoreOptions))
 
-    def audit(self, text: str, **options: Unpack[AuditOptions]) -> Result:
+    def audit(self, text: Content, **options: Unpack[AuditOptions]) -> Result:
         """As `score`, and for each code the nearest precedent of each status."""
         return self._open().audit(_request(AuditRequest, text, dict(options), AuditOptions))
 
@@ -98,21 +101,29 @@ def connect(address: str, *, api_key: str | None = None, end_user: str | None = 
     return Model(Client(Connection(address, read_settings(api_key=api_key, end_user=end_user), timeout)))
 
 
-def _request(kind: type[_Request], text: str, options: dict[str, Any], allowed: type) -> _Request:
+def _request(kind: type[_Request], text: Content, options: dict[str, Any], allowed: type) -> _Request:
     from pydantic import ValidationError
 
     from exaudit.validation import adapter_for
 
     if unknown := options.keys() - allowed.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    if not isinstance(text, str):
-        raise TypeError(f"the note's text must be a str, not {type(text).__name__}")
     if isinstance(options.get("labels"), str):
         raise InvalidInput("BAD_OPTION", 'labels must be a list of codes, such as ["I10"].')
-    note = {"text": text} | {name: options.pop(name) for name in _NOTE_IDS if name in options}
+    note = _content(text) | {name: options.pop(name) for name in _NOTE_IDS if name in options}
     try:
         return adapter_for(kind).validate_python({"note": note, **options})
     except ValidationError as error:
         problem = error.errors()[0]
         name = [part for part in problem["loc"] if isinstance(part, str)][-1]
         raise InvalidInput("BAD_OPTION", f"{name} is not valid: {problem['msg']}.") from None
+
+
+def _content(text: Content) -> dict[str, Any]:
+    if isinstance(text, str):
+        return {"text": text}
+    if not isinstance(text, Mapping):
+        raise TypeError(f"a note must be a str or a mapping, not {type(text).__name__}")
+    if "resourceType" in text:
+        return {"fhir": json.dumps(dict(text))}
+    return {"documents": [{"document_id": name, "text": part} for name, part in text.items()]}

@@ -82,6 +82,12 @@ class Cancelled(ExauditError):
     status = "CANCELLED"
 
 
+def missing_extra(name: str) -> WrongState:
+    return WrongState(
+        "EXTRA_MISSING", f'This needs the [{name}] extra; in a clone of exaudit, run: pip install ".[{name}]"'
+    )
+
+
 def storage_failure(error: OSError) -> Unavailable:
     return Unavailable(
         "STORAGE_FAILED", f"A file could not be used ({error.strerror}); check the free space and the permissions."

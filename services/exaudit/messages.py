@@ -38,11 +38,19 @@ class OffsetUnit(StrEnum):
 
 
 @dataclass(frozen=True, repr=False)
+class Document:
+    document_id: str = ""
+    text: str = ""
+
+
+@dataclass(frozen=True, repr=False)
 class Note:
     text: str = ""
     note_id: str = ""
     patient_id: str = ""
     encounter_id: str = ""
+    documents: tuple[Document, ...] = field(default=(), kw_only=True)
+    fhir: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +79,7 @@ class Span:
     end: int
     text: str
     score: float
+    document_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -128,6 +137,7 @@ class LabelResult(LabelInfo):
     exemplar: tuple[float, ...] = field(default=(), repr=False)
     neighbors: tuple[Neighbor, ...] = ()
     rules: RuleResults | None = None
+    retired: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,6 +148,8 @@ class Result:
     model_version: str
     truncated: bool = False
     labels: tuple[LabelResult, ...] = ()
+    documents: tuple[Document, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from exaudit.audit import rules
-from exaudit.audit.engine import Engine
+from exaudit.audit.auditor import Auditor
 from exaudit.errors import InvalidInput, WrongState
 from exaudit.index.folder import ModelFolder
+from exaudit.index.live import Indexes
 from exaudit.messages import AuditRequest, LabelResult, Result, Rule, Status
+from exaudit.model import scoring
 from exaudit.model.arrays import Bools, Floats
 from exaudit.model.blade import Blade
-from exaudit.notes.corpus import read_split, split_by_patient, with_any_label
+from exaudit.notes.corpus import read_split, split_by_patient, split_files, with_any_label
 from exaudit.notes.note import CodedNote, text_digest
+from exaudit.notes.options import DEFAULT_READING, Reading
 from exaudit.notes.reader import read_all
 from exaudit.progress import Progress, no_progress
 from exaudit.settings import Settings
@@ -47,12 +50,14 @@ def evaluate(
     model_version: str = "",
     split: str | None = None,
     progress: Progress = no_progress,
+    reading: Reading = DEFAULT_READING,
 ) -> dict[str, Any]:
-    engine = Engine(folder, settings.model_copy(update={"cache_seconds": 0}))
-    model = engine.models.get(model_version)
-    split, notes = _choose_notes(model, data, split)
-    with engine.indexes.use(_index_of(folder, model, settings), model.model_version) as index:
-        judged = _judge(model, partial(engine.auditor.audit_in, index), notes, progress)
+    model, indexes = Blade(folder.bundle(model_version), settings), Indexes(folder, settings)
+    # The model is judged as it was trained: with no cache, and with its retired codes.
+    auditor = Auditor(folder, indexes, partial(scoring.score, model), cache=None)
+    split, notes = _choose_notes(model, data, split, reading)
+    with indexes.use(_index_of(folder, model, settings), model.model_version) as index:
+        judged = _judge(model, partial(auditor.audit_in, index), notes, progress)
     figures = metrics.set_figures(judged.gold, judged.logits > 0)
     return {
         "model_version": model.model_version,
@@ -81,14 +86,14 @@ def _index_of(folder: ModelFolder, model: Blade, settings: Settings) -> str:
     raise WrongState("NO_INDEX", f"Model {model.model_version} has no index; `exaudit model activate` builds one.")
 
 
-def _choose_notes(model: Blade, data: Path, split: str | None) -> tuple[str, list[CodedNote]]:
+def _choose_notes(model: Blade, data: Path, split: str | None, reading: Reading) -> tuple[str, list[CodedNote]]:
     settings = model.bundle.settings
-    if data.is_dir():
+    if files := split_files(data, settings.top_labels):
         split = split or "test"
-        names = ("train", "dev", "test") if split == "all" else (split,)
-        notes = [note for name in names for note in read_split(data, name)]
+        names = tuple(files) if split == "all" else (split,)
+        notes = [note for name in names for note in read_split(files, name, reading)]
     else:
-        notes = read_all(data)
+        notes = read_all(data, reading)
         # The file that training split is split the same way again. A file of new notes is all test.
         split = split or ("test" if _count_trained_on(model, notes) else "all")
         notes = notes if split == "all" else split_by_patient(notes, settings.seed)[split]

@@ -17,7 +17,8 @@ from exaudit.index.live import Indexes
 from exaudit.index.precedents import Precedent
 from exaudit.messages import AuditRequest, LabelResult, Neighbor, Note, OffsetUnit, Result, ScoreRequest
 from exaudit.model.arrays import as_float32
-from exaudit.model.spans import quote_spans, without_text
+from exaudit.model.spans import by_position, quote_spans, without_text
+from exaudit.notes.encounters import unpack
 from exaudit.notes.requests import check_request
 
 Disclose = Callable[[Note, Sequence[Precedent]], bool]
@@ -37,6 +38,8 @@ class Auditor:
 
     def audit(self, request: AuditRequest, disclose: Disclose = disclose_all) -> Result:
         check_request(request)
+        unpacked = unpack(request.note)
+        request = replace(request, note=unpacked.note)
         while True:
             release = self._folder.release()
             if request.model_version not in ("", release.model_version):
@@ -46,7 +49,7 @@ class Auditor:
                 )
             try:
                 with self._indexes.released(release) as index:
-                    return self.audit_in(index, request, disclose)
+                    return unpacked.explain(self.audit_in(index, request, disclose))
             except (Damaged, WrongState):
                 # A swap may have removed the index between reading the release and searching it.
                 if self._folder.release() == release:
@@ -69,7 +72,7 @@ class Auditor:
         excluded = precedents.related_to(request.note)
         if not self._cache or request.include_exemplars:
             return self._find(index, request, excluded)
-        key = cache_key(request, excluded, index, precedents)
+        key = cache_key(request, excluded, index, self._folder)
         if findings := recall(self._cache, key):
             found = precedents.fetch(findings.notes)
             if all(one.note for one in found):
@@ -103,7 +106,7 @@ def _for_inference(request: AuditRequest, model_version: str) -> ScoreRequest:
     options = {field.name: getattr(request, field.name) for field in fields(ScoreRequest)}
     return replace(
         ScoreRequest(**options),
-        note=Note(request.note.text),
+        note=by_position(request.note),
         model_version=model_version,
         include_exemplars=True,
         offset_unit=OffsetUnit.CODE_POINT,
@@ -119,7 +122,7 @@ def _audited(
         for match, weight in zip(matches, rules.weights([match.distance for match in matches]), strict=True)
     )
     label = replace(label, neighbors=neighbors, rules=rules.apply_rules(label.logit, neighbors, request.min_weight))
-    return replace(label, predicted=rules.admits(request.rule, label, request.min_weight))
+    return replace(label, predicted=label.predicted and rules.admits(request.rule, label, request.min_weight))
 
 
 def _neighbor(match: Match, weight: float, note: Note | None) -> Neighbor:

@@ -6,6 +6,7 @@ from exaudit.audit.auditor import Auditor
 from exaudit.audit.cache import open_cache
 from exaudit.index.folder import ModelFolder
 from exaudit.index.live import Indexes, Models
+from exaudit.index.retired import retired_codes
 from exaudit.messages import AuditRequest, Result, ScoreRequest
 from exaudit.model import scoring
 from exaudit.settings import Settings
@@ -24,7 +25,7 @@ class Engine:
         self.auditor = Auditor(folder, self.indexes, inference or self.score, self.cache)
 
     def score(self, request: ScoreRequest) -> Result:
-        return scoring.score(self.models.get(request.model_version), request)
+        return scoring.score(self.models.get(request.model_version), request, retired_codes(self.folder))
 
     def audit(self, request: AuditRequest) -> Result:
         return self.auditor.audit(request)

@@ -9,8 +9,9 @@ from pydantic import ValidationError
 from exaudit import metrics
 from exaudit.audit.cache import MAX_ENTRY_BYTES, Cache
 from exaudit.errors import Unavailable
+from exaudit.index.folder import ModelFolder
 from exaudit.index.index import Index, Match
-from exaudit.index.precedents import Precedents
+from exaudit.index.retired import retired_codes
 from exaudit.messages import AuditRequest, Result
 from exaudit.validation import adapter_for
 
@@ -29,10 +30,13 @@ class Findings:
         return {match.entry.note for found in self.matches for match in found}
 
 
-def cache_key(request: AuditRequest, excluded: frozenset[int], index: Index, precedents: Precedents) -> str:
+def cache_key(request: AuditRequest, excluded: frozenset[int], index: Index, folder: ModelFolder) -> str:
+    texts = [request.note.text, *(document.text for document in request.note.documents)]
     options = [request.top_k, request.logit_offset, sorted(set(request.labels)), request.exact, sorted(excluded)]
-    state = [index.manifest.model_version, index.id, index.ledger.sequence(), precedents.sequence()]
-    return precedents.sign(json.dumps([_CACHE_FORMAT, request.note.text, options, state]).encode())
+    state = [index.manifest.model_version, index.id, index.ledger.sequence(), folder.precedents.sequence()]
+    return folder.precedents.sign(
+        json.dumps([_CACHE_FORMAT, texts, options, state, sorted(retired_codes(folder))]).encode()
+    )
 
 
 def recall(cache: Cache, key: str) -> Findings | None:

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from exaudit.cli import demo, index, jobs, keys, model, notes, serve, training
+from exaudit.cli import data, demo, index, jobs, keys, model, notes, serve, training
 from exaudit.cli.terminal import complain
 from exaudit.errors import ExauditError
 
@@ -20,6 +20,7 @@ for command in (demo.demo, training.train, training.evaluate, notes.score, notes
     app.command()(command)
 app.add_typer(model.app, name="model")
 app.add_typer(index.app, name="index")
+app.add_typer(data.app, name="data")
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(keys.app, name="keys")
 

@@ -14,13 +14,18 @@ class DeviceName(StrEnum):
     CUDA = "cuda"
 
 
+class Output(StrEnum):
+    TEXT = "text"
+    JSONL = "jsonl"
+    CSV = "csv"
+    FHIR = "fhir"
+
+
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A model folder.")]
 MaybeFolder = Annotated[list[str] | None, typer.Argument(metavar="[DIR]", help="A model folder, or use --server.")]
 Data = Annotated[
     Path,
-    typer.Argument(
-        metavar="DATA", help="A file of coded notes, or a folder with train, dev and test files and a labels.tsv."
-    ),
+    typer.Argument(metavar="DATA", help="A file or folder of coded notes, or a folder with train, dev and test files."),
 ]
 Wait = Annotated[bool, typer.Option(help="With --server: follow the job until it is over.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

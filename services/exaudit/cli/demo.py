@@ -13,7 +13,7 @@ from exaudit.api import connect
 from exaudit.cli.render import print_result
 from exaudit.cli.terminal import progress_bars, say
 from exaudit.cli.training import require_trainer, train_demo_model
-from exaudit.errors import InvalidInput
+from exaudit.messages import Note
 from exaudit.serving.options import Listen, Role
 
 DEFAULT_FOLDER = "exaudit-demo"
@@ -27,15 +27,15 @@ def demo(
 ) -> None:
     """Do the whole job on generated notes: train, index, serve and audit."""
     require_trainer()
+    from exaudit.data import generated
+    from exaudit.data.writing import require_empty
     from exaudit.index.folder import ModelFolder
-    from exaudit.notes import generated
     from exaudit.serving.server import Server
     from exaudit.settings import read_settings
 
     settings = read_settings()
     out = out or _unused_folder()
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InvalidInput("FOLDER_NOT_EMPTY", f"{out} is not empty; name a new folder.")
+    require_empty(out)
     notes, model, example = out / "notes", out / "model", out / "note.txt"
     say("The demo's notes are generated from templates. They describe nobody, and its figures mean nothing.\n")
     generated.write_corpus(notes, seed)
@@ -46,7 +46,7 @@ def demo(
     with Server(ModelFolder(model), settings, Role.ALL, Listen()) as server, connect(server.address) as client:
         result = client.audit(generated.EXAMPLE)
     say(f"\nThis note, audited over gRPC at {server.address}:\n\n{generated.EXAMPLE}")
-    print_result(result, generated.EXAMPLE, str(example))
+    print_result(result, Note(generated.EXAMPLE), str(example))
     say("Some of the generated codes are wrong on purpose, so a false positive may read just like a true one.")
     _suggest_next_steps(*(quote(str(path)) for path in (model, notes, example)))
 

@@ -1,7 +1,7 @@
 """`exaudit index`."""
 
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,10 +9,12 @@ import typer
 
 from exaudit.cli import changes
 from exaudit.cli.arguments import AsJson, MaybeFolder, Server, Wait, split_target
+from exaudit.cli.reading import reads_notes
 from exaudit.cli.targets import open_admin, open_engine
 from exaudit.cli.terminal import complain, print_json, print_table, progress_bars, say
 from exaudit.errors import InvalidInput
 from exaudit.messages import Job, JobKind, JobRequest, Provenance
+from exaudit.notes.options import DEFAULT_READING, Reading
 
 app = typer.Typer(no_args_is_help=True, help="Keep the exemplar index.")
 
@@ -24,6 +26,7 @@ def build(words: MaybeFolder = None, server: Server = None, wait: Wait = True, a
 
 
 @app.command()
+@reads_notes
 def add(
     words: Annotated[list[str] | None, typer.Argument(metavar="[DIR] NOTES", help="Notes with their codes.")] = None,
     server: Server = None,
@@ -32,17 +35,20 @@ def add(
     ] = False,
     wait: Wait = True,
     as_json: AsJson = False,
+    reading: Reading = DEFAULT_READING,
 ) -> None:
     """Make newly coded notes precedents, without retraining."""
     from exaudit.jobs import tasks
 
     target, (path,) = split_target(words, server, "NOTES")
     if on_server:
-        if not server:
-            raise InvalidInput("BAD_ARGUMENTS", "--on-server needs --server HOST:PORT.")
+        if not server or replace(reading, notify=DEFAULT_READING.notify) != DEFAULT_READING:
+            raise InvalidInput(
+                "BAD_ARGUMENTS", "--on-server needs --server HOST:PORT, and takes no flags on how to read."
+            )
         changes.run_job(server, JobRequest(kind=JobKind.ADD_FILE, path=path), wait, as_json)
         return
-    notes, job = tasks.read_additions(Path(path)), None
+    notes, job = tasks.read_additions(Path(path), reading), None
     if not any(note.labels for note in notes):
         complain("None of these notes has a label, so each counts as a note with no code.", kind="warning")
     if isinstance(target, Path):

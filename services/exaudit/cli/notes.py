@@ -1,37 +1,42 @@
 """`exaudit score` and `exaudit audit`."""
 
-from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any
 
 import typer
 
-from exaudit.api import Backend
-from exaudit.cli.arguments import AsJson, Device, DeviceName, Server, split_target
-from exaudit.cli.render import print_result
+from exaudit.cli.arguments import AsJson, Device, Output, Server, split_target
+from exaudit.cli.reading import reads_notes
 from exaudit.cli.targets import open_client, open_engine
-from exaudit.cli.terminal import complain, print_json
 from exaudit.errors import InvalidInput
-from exaudit.messages import AuditRequest, OffsetUnit, Result, Rule, ScoreRequest
-from exaudit.notes.files import display_name
-from exaudit.notes.reader import BadNote, read_notes
+from exaudit.messages import AuditRequest, OffsetUnit, Rule, ScoreRequest
+from exaudit.notes.options import DEFAULT_READING, Reading
 from exaudit.notes.requests import check_request
-
-_Request = TypeVar("_Request", bound=ScoreRequest)
 
 Target = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[DIR] NOTES", help="A model folder; then a .txt or .jsonl file, a folder of them, or -."),
+    typer.Argument(
+        metavar="[DIR] NOTES", help="A model folder; then a file or folder of notes, or - for standard input."
+    ),
 ]
 TopK = Annotated[int, typer.Option(help="Show this many codes, suggested or not.")]
 LogitOffset = Annotated[float, typer.Option(help="Added to every logit: above 0 for recall, below 0 for precision.")]
 Labels = Annotated[list[str] | None, typer.Option("--label", help="Show this code too, suggested or not. Repeatable.")]
-Offsets = Annotated[OffsetUnit, typer.Option(help="What the offsets in --json count.")]
-Exemplars = Annotated[bool, typer.Option("--include-exemplars", help="Put each code's exemplar vector in --json.")]
+Offsets = Annotated[OffsetUnit, typer.Option(help="What the offsets in JSON Lines and CSV count.")]
+Exemplars = Annotated[bool, typer.Option("--include-exemplars", help="Put each code's exemplar vector in JSON Lines.")]
+Encounters = Annotated[bool, typer.Option("--by-encounter", help="Score the documents of each encounter as one note.")]
+OutputFormat = Annotated[
+    Output | None, typer.Option("--format", help="The default is text. --json is short for jsonl.")
+]
+Modifier = Annotated[
+    bool,
+    typer.Option("--nlp-modifier", help="In FHIR, name the model in a modifier extension, as SMART's Cumulus does."),
+]
 
 
+@reads_notes
 def score(
     words: Target = None,
     server: Server = None,
@@ -39,10 +44,14 @@ def score(
     logit_offset: LogitOffset = 0.0,
     labels: Labels = None,
     model: Annotated[str, typer.Option(metavar="VERSION", help="A model other than the released one.")] = "",
+    by_encounter: Encounters = False,
+    device: Device = None,
+    output: OutputFormat = None,
+    as_json: AsJson = False,
     offset_unit: Offsets = OffsetUnit.CODE_POINT,
     include_exemplars: Exemplars = False,
-    device: Device = None,
-    as_json: AsJson = False,
+    nlp_modifier: Modifier = False,
+    reading: Reading = DEFAULT_READING,
 ) -> None:
     """Suggest codes for notes, with the words behind each."""
     request = ScoreRequest(
@@ -53,11 +62,10 @@ def score(
         include_exemplars=include_exemplars,
         model_version=model,
     )
-    target, (notes,) = split_target(words, server, "NOTES")
-    with closing(_backend(target, device)) as backend:
-        _answer_each(Path(notes), request, backend.score, as_json)
+    _Batch(words, server, device, reading, by_encounter, _output(output, as_json), nlp_modifier).run(request)
 
 
+@reads_notes
 def audit(
     words: Target = None,
     server: Server = None,
@@ -67,10 +75,14 @@ def audit(
     rule: Annotated[Rule, typer.Option(help="The decision rule, which may withdraw a code.")] = Rule.MODEL,
     min_weight: Annotated[float, typer.Option(help="The t of the rule exadr_t.")] = 0.0,
     exact: Annotated[bool, typer.Option("--exact", help="Compare every full vector. Slower; never misses.")] = False,
+    by_encounter: Encounters = False,
+    device: Device = None,
+    output: OutputFormat = None,
+    as_json: AsJson = False,
     offset_unit: Offsets = OffsetUnit.CODE_POINT,
     include_exemplars: Exemplars = False,
-    device: Device = None,
-    as_json: AsJson = False,
+    nlp_modifier: Modifier = False,
+    reading: Reading = DEFAULT_READING,
 ) -> None:
     """Suggest codes, with the nearest precedents for each."""
     request = AuditRequest(
@@ -83,52 +95,33 @@ def audit(
         offset_unit=offset_unit,
         include_exemplars=include_exemplars,
     )
-    target, (notes,) = split_target(words, server, "NOTES")
-    with closing(_backend(target, device)) as backend:
-        _answer_each(Path(notes), request, backend.audit, as_json)
+    _Batch(words, server, device, reading, by_encounter, _output(output, as_json), nlp_modifier).run(request)
 
 
-def _backend(target: Path | str, device: DeviceName | None) -> Backend:
-    return open_engine(target, device) if isinstance(target, Path) else open_client(target)
+def _output(named: Output | None, as_json: bool) -> Output:
+    if as_json and named not in (None, Output.JSONL):
+        raise InvalidInput("BAD_ARGUMENTS", "--json is short for --format jsonl; give only one of them.")
+    return Output.JSONL if as_json else named or Output.TEXT
 
 
-def _answer_each(path: Path, options: _Request, answer: Callable[[_Request], Result], as_json: bool) -> None:
-    """A bad note is reported and the rest go on. The exit status is 2 if there was one."""
-    from exaudit.rpc.convert import to_fields, to_message
-    from exaudit.v1.audit_pb2 import AuditResponse
+@dataclass(frozen=True)
+class _Batch:
+    words: list[str] | None
+    server: str | None
+    device: str | None
+    reading: Reading
+    by_encounter: bool
+    output: Output
+    nlp_modifier: bool
 
-    check_request(options)
-    if not as_json:
-        options = replace(options, offset_unit=OffsetUnit.CODE_POINT)
-    count = failures = 0
-    for note in read_notes(path):
-        count += 1
-        try:
-            if isinstance(note, BadNote):
-                raise note.error
-            result = answer(replace(options, note=note))
-        except InvalidInput as error:
-            if error.reason == "UNKNOWN_LABEL":  # the command's fault, and not the note's
-                raise
-            failures += 1
-            _report_failure(BadNote(note.source, error), "" if isinstance(note, BadNote) else note.note_id, as_json)
-            continue
-        if as_json:
-            print_json(to_fields(to_message(AuditResponse, result)))
-        else:
-            print_result(result, note.text, note.note_id or note.source)
-    if not count:
-        raise InvalidInput("NO_NOTES", f"{display_name(path)} holds no notes; check the file.")
-    if failures:
-        if count > 1:
-            complain(f"{failures:,} of {count:,} notes failed.")
-        raise typer.Exit(2)
+    def run(self, request: ScoreRequest) -> None:
+        from exaudit.cli.batch import answer_each, writer_for
 
-
-def _report_failure(note: BadNote, note_id: str, as_json: bool) -> None:
-    error = note.as_error()
-    complain(error.message)
-    if as_json:
-        print_json(
-            {"note_id": note_id, "error": {"status": error.status, "reason": error.reason, "message": error.message}}
-        )
+        check_request(request)
+        if self.output in (Output.TEXT, Output.FHIR):
+            request = replace(request, offset_unit=OffsetUnit.CODE_POINT)
+        target, (notes,) = split_target(self.words, self.server, "NOTES")
+        with closing(open_engine(target, self.device) if isinstance(target, Path) else open_client(target)) as backend:
+            writer = writer_for(self.output, isinstance(request, AuditRequest), self.nlp_modifier)
+            answer: Any = backend.audit if isinstance(request, AuditRequest) else backend.score
+            answer_each(Path(notes), self.reading, self.by_encounter, request, answer, writer)

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from exaudit.audit.snippets import snippet
 from exaudit.cli.terminal import one_line, out
-from exaudit.messages import LabelResult, Neighbor, Result, RuleResults, Snippet, Status
+from exaudit.messages import LabelResult, Neighbor, Note, Result, RuleResults, Snippet, Status
 
 SPANS_SHOWN = 3
 _STATUS_STYLES = {
@@ -18,27 +18,31 @@ _STATUS_STYLES = {
 }
 
 
-def print_result(result: Result, text: str, name: str) -> None:
+def print_result(result: Result, note: Note, name: str) -> None:
+    texts = {document.document_id: document.text for document in note.documents} or {"": note.text}
     truncated = "; only its beginning was read" if result.truncated else ""
     out.print(Text.assemble((one_line(name), "bold underline"), (f"  model {result.model_version}{truncated}", "dim")))
     if not result.labels:
         _print("No code is suggested. Use --top-k to see the closest.", indent=2)
     for label in result.labels:
         out.print()
-        _print_label(label, text)
+        _print_label(label, texts)
     out.print()
 
 
-def _print_label(label: LabelResult, text: str) -> None:
+def _print_label(label: LabelResult, texts: dict[str, str]) -> None:
     _print(Text.assemble((one_line(label.label), "bold"), "  ", one_line(label.description)), indent=2)
     outcome = "suggested" if label.predicted else "withdrawn by the rule" if label.logit > 0 else "not suggested"
+    outcome = "retired" if label.retired else outcome
     figures = f"probability {label.probability:.3f}, logit {label.logit:+.1f}"
     _print(Text(f"{outcome}: {figures}; in {label.training_frequency:,} training notes", "dim"), indent=4)
 
     if not label.evidence:
         _print(Text("no word carries it alone; the strongest is", "dim"), indent=4)
     for span in label.evidence[:SPANS_SHOWN] or [label.focus]:
-        _print(_quoted(snippet(text, span.start, span.end), "bold reverse"), indent=4)
+        place = Text(f"{one_line(span.document_id)}: " if len(texts) > 1 else "", "dim")
+        quoted = _quoted(snippet(texts[span.document_id], span.start, span.end), "bold reverse")
+        _print(Text.assemble(place, quoted), indent=4)
     if len(label.evidence) > SPANS_SHOWN:
         _print(Text(f"and {len(label.evidence) - SPANS_SHOWN} weaker", "dim"), indent=4)
 

@@ -5,11 +5,11 @@ Nothing is printed as markup, and control characters are replaced, so a note can
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, SpinnerColumn, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
 
 from exaudit.progress import Progress
@@ -17,6 +17,7 @@ from exaudit.progress import Progress
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
+_COUNT_EVERY = 1000
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -70,6 +71,24 @@ def progress_bars() -> Iterator[Progress]:
                 bars.update(tasks[stage], completed=done, total=total)
 
         yield report
+
+
+@contextmanager
+def counter(unit: str) -> Iterator[Callable[[int], None]]:
+    """For a stream of unknown length: a spinner, where it would not mix with the results, or else a line at times."""
+    if err.is_terminal and not out.is_terminal:
+        with Bars(
+            SpinnerColumn(),
+            TextColumn(f"{{task.completed:,}} {unit}"),
+            TimeElapsedColumn(),
+            console=err,
+            redirect_stdout=False,
+            transient=True,
+        ) as bars:
+            task = bars.add_task(unit, total=None)
+            yield lambda count: bars.update(task, completed=count)
+    else:
+        yield lambda count: None if count % _COUNT_EVERY else err.print(f"{count:,} {unit} so far")
 
 
 class _ProgressLines:

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from exaudit.cli.arguments import AsJson, Data, Device, Folder
+from exaudit.cli.reading import reads_notes
 from exaudit.cli.terminal import complain, print_json, print_table, progress_bars, say
-from exaudit.errors import WrongState
+from exaudit.errors import missing_extra
+from exaudit.notes.options import DEFAULT_READING, Reading
 from exaudit.progress import Progress
 
 if TYPE_CHECKING:
@@ -29,13 +31,11 @@ class Split(StrEnum):
 
 
 def require_trainer() -> None:
-    if missing := [name for name in ("torch", "gensim", "onnx", "sklearn") if not find_spec(name)]:
-        raise WrongState(
-            "EXTRA_MISSING",
-            f'The [train] extra is missing (no {missing[0]}); in a clone of exaudit, run: pip install ".[train]"',
-        )
+    if not all(map(find_spec, ("torch", "gensim", "onnx", "sklearn"))):
+        raise missing_extra("train")
 
 
+@reads_notes
 def train(
     data: Data,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to make, or to add a model to.")],
@@ -51,6 +51,7 @@ def train(
     resume: Annotated[bool, typer.Option("--resume", help="Go on with a run that was interrupted.")] = False,
     device: Device = None,
     as_json: AsJson = False,
+    reading: Reading = DEFAULT_READING,
 ) -> None:
     """Train a model, export it to ONNX and index its exemplars."""
     require_trainer()
@@ -59,7 +60,7 @@ def train(
     from exaudit_trainer.presets import find_preset
 
     settings, recipe = read_settings(device=device), find_preset(preset, epochs, fine_tune_epochs)
-    corpus = read_corpus(data, seed)
+    corpus = read_corpus(data, seed, reading, top_labels)
     from exaudit_trainer import training  # last, so that a mistake above is reported without waiting for torch
 
     choices = training.Choices(recipe, seed, top_labels, drop_unlabelled)
@@ -92,6 +93,7 @@ def train_demo_model(data: Path, out: Path, seed: int, settings: "Settings", pro
     training.train(read_corpus(data, seed), out, choices, settings, progress=progress)
 
 
+@reads_notes
 def evaluate(
     folder: Folder,
     data: Data,
@@ -101,6 +103,7 @@ def evaluate(
     model: Annotated[str, typer.Option(metavar="VERSION", help="A model other than the released one.")] = "",
     device: Device = None,
     as_json: AsJson = False,
+    reading: Reading = DEFAULT_READING,
 ) -> None:
     """Measure a model and the audit's decision rules on the test split."""
     require_trainer()
@@ -110,7 +113,7 @@ def evaluate(
 
     with progress_bars() as progress:
         figures = evaluation.evaluate(
-            ModelFolder.existing(folder), data, read_settings(device=device), model, split, progress
+            ModelFolder.existing(folder), data, read_settings(device=device), model, split, progress, reading
         )
     for warning in figures["warnings"]:
         complain(warning, kind="warning")

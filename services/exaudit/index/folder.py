@@ -42,6 +42,7 @@ class ModelFolder:
         self.precedents_file = path / "precedents.sqlite"
         self.release_file = path / "release.json"
         self.keys_file = path / "keys.json"
+        self.retired_file = path / "retired.json"
         self.jobs_file = path / "jobs.json"
         self.trail = path / "trail"
         self.precedents = Precedents(self.precedents_file)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from exaudit.database import Database
 from exaudit.messages import Note, Provenance, Recorded
-from exaudit.notes.note import CodedNote, text_digest
+from exaudit.notes.note import CodedNote, text_digest, whole_text
 
 FORMAT = 1
 _SCHEMA = """
@@ -136,9 +136,10 @@ class Precedents:
             UNION SELECT number FROM notes WHERE patient_id != '' AND patient_id IN (
                 SELECT :patient UNION SELECT patient_id FROM notes WHERE digest = :digest AND :patient = '')
         """
+        texts = {whole_text(note), *(document.text for document in note.documents)}
         with self._database.reading() as connection:
-            rows = connection.execute(query, {"digest": text_digest(note.text), "patient": note.patient_id})
-            return frozenset(number for (number,) in rows)
+            asked = ({"digest": text_digest(text), "patient": note.patient_id} for text in texts)
+            return frozenset(number for values in asked for (number,) in connection.execute(query, values))
 
     def holds(self, text: str) -> bool:
         with self._database.reading() as connection:

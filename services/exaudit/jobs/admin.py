@@ -19,7 +19,7 @@ from exaudit.jobs.storage import open_job_storage
 from exaudit.jobs.tasks import data_file
 from exaudit.messages import IndexStatus, Job, JobKind, JobRequest, ModelSummary, Provenance, Recorded
 from exaudit.model.tokens import Tokenizer
-from exaudit.notes.note import CodedNote, check_note, check_unicode
+from exaudit.notes.note import CodedNote, check_unicode
 
 WATCH_SECONDS = 0.2
 
@@ -65,11 +65,6 @@ class Admin:
             between_looks()
 
     def add_notes(self, notes: Sequence[CodedNote]) -> tuple[Recorded, Job]:
-        for note in notes:
-            try:
-                check_note(note)
-            except InvalidInput as error:
-                raise InvalidInput(error.reason, f"{note.source}: {error}") from None
         Tokenizer().require_words(notes)
         return self._folder.precedents.record(notes, Provenance.ADDED), self._catch_up()
 

@@ -13,6 +13,7 @@ from exaudit.messages import Job, JobKind, Provenance, Recorded
 from exaudit.model.tokens import Tokenizer
 from exaudit.notes.files import display_name
 from exaudit.notes.note import CodedNote
+from exaudit.notes.options import DEFAULT_READING, Reading
 from exaudit.notes.reader import read_all
 from exaudit.progress import Progress
 from exaudit.settings import Settings
@@ -57,8 +58,8 @@ def data_file(name: str, settings: Settings) -> Path:
     return path
 
 
-def read_additions(path: Path) -> Sequence[CodedNote]:
-    notes = read_all(path)
+def read_additions(path: Path, reading: Reading = DEFAULT_READING) -> Sequence[CodedNote]:
+    notes = read_all(path, reading)
     if not notes:
         raise InvalidInput("NO_NOTES", f"{display_name(path)} holds no notes; check the file.")
     Tokenizer().require_words(notes)

@@ -1,6 +1,7 @@
 """Answers a score request: chooses the labels, and turns their token scores into evidence."""
 
 import difflib
+from collections.abc import Sequence, Set
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +9,14 @@ from scipy.special import expit
 
 from exaudit import metrics
 from exaudit.errors import InvalidInput
-from exaudit.messages import LabelResult, ModelInfo, Result, ScoreRequest, Span
-from exaudit.model.arrays import Floats, Ints
+from exaudit.messages import LabelInfo, LabelResult, ModelInfo, Result, ScoreRequest
+from exaudit.model.arrays import Bools, Floats, Ints
 from exaudit.model.blade import Analysis, Blade
+from exaudit.model.evidence import Spans
 from exaudit.model.spans import quote_spans
 from exaudit.model.tokens import UNKNOWN_ID
-from exaudit.notes.note import MAX_CHARACTERS
+from exaudit.notes.encounters import unpack
+from exaudit.notes.note import MAX_CHARACTERS, whole_text
 from exaudit.notes.requests import MAX_LABELS, check_request
 
 
@@ -28,19 +31,27 @@ def describe(model: Blade) -> ModelInfo:
     )
 
 
-def score(model: Blade, request: ScoreRequest) -> Result:
+def score(model: Blade, request: ScoreRequest, retired: Set[str] = frozenset()) -> Result:
     check_request(request)
-    analysis = model.analyse(request.note.text)
+    unpacked = unpack(request.note)
+    analysis = model.analyse(whole_text(unpacked.note))
     metrics.TOKENS.inc(len(analysis.tokens.words))
     metrics.UNKNOWN_TOKENS.inc(int(np.count_nonzero(analysis.padded_ids == UNKNOWN_ID)))
     with metrics.stage("evidence"):
-        return _report(model, analysis, request)
+        is_retired = np.zeros(len(model.labels), dtype=bool)
+        is_retired[retired_labels(model.labels, retired)] = True
+        return unpacked.explain(_report(model, analysis, replace(request, note=unpacked.note), is_retired))
 
 
-def _report(model: Blade, analysis: Analysis, request: ScoreRequest) -> Result:
+def retired_labels(labels: Sequence[LabelInfo], retired: Set[str]) -> list[int]:
+    """The positions of the labels that the list names, as a label or by their code."""
+    return [at for at, one in enumerate(labels) if one.label in retired or one.code in retired] if retired else []
+
+
+def _report(model: Blade, analysis: Analysis, request: ScoreRequest, is_retired: Bools) -> Result:
     analysis = replace(analysis, global_logits=analysis.global_logits + np.float32(request.logit_offset))
-    logits = analysis.logits
-    chosen = _choose_labels(model, logits, request)
+    logits, spans = analysis.logits, Spans(request.note, analysis.tokens)
+    chosen = _choose_labels(model, logits, request, is_retired)
     focus_tokens = analysis.focus_tokens[chosen]
     exemplars = model.exemplars(analysis, focus_tokens).tolist() if request.include_exemplars else [()] * len(chosen)
     labels = tuple(
@@ -48,10 +59,11 @@ def _report(model: Blade, analysis: Analysis, request: ScoreRequest) -> Result:
             **vars(model.labels[label]),
             logit=float(logits[label]),
             probability=float(expit(logits[label])),
-            predicted=bool(logits[label] > 0),
-            focus=_span(analysis, token, token, analysis.focus_scores[label]),
-            evidence=_evidence(analysis, label, model.token_scores(analysis, label)),
+            predicted=bool(logits[label] > 0 and not is_retired[label]),
+            focus=spans.of_tokens(token, token, analysis.focus_scores[label]),
+            evidence=spans.evidence(model.token_scores(analysis, label), analysis.global_logits[label]),
             exemplar=tuple(exemplar),
+            retired=bool(is_retired[label]),
         )
         for label, token, exemplar in zip(chosen.tolist(), focus_tokens.tolist(), exemplars, strict=True)
     )
@@ -59,11 +71,12 @@ def _report(model: Blade, analysis: Analysis, request: ScoreRequest) -> Result:
     return quote_spans(result, request.note, request.offset_unit)
 
 
-def _choose_labels(model: Blade, logits: Floats, request: ScoreRequest) -> Ints:
+def _choose_labels(model: Blade, logits: Floats, request: ScoreRequest, is_retired: Bools) -> Ints:
     """The top k, or else the predicted labels, with any that the request names; best first."""
     ranked = np.argsort(-logits, kind="stable")
+    current = ranked[~is_retired[ranked]]
     wanted = np.zeros(len(logits), dtype=bool)
-    wanted[ranked[: request.top_k or np.count_nonzero(logits > 0)]] = True
+    wanted[current[: request.top_k or np.count_nonzero(logits[current] > 0)]] = True
     for label in request.labels:
         if label not in model.label_numbers:
             raise _unknown_label(model, label)
@@ -80,18 +93,3 @@ def _unknown_label(model: Blade, label: str) -> InvalidInput:
     similar = difflib.get_close_matches(shown.upper(), model.label_numbers, n=3)
     fix = f"name one that it was trained on, such as {', '.join(similar or [model.labels[0].label])}"
     return InvalidInput("UNKNOWN_LABEL", f"The model has no label {shown!r}; {fix}.")
-
-
-def _evidence(analysis: Analysis, label: int, scores: Floats) -> tuple[Span, ...]:
-    """Runs of neighbouring tokens that speak for the label and would each carry it alone; strongest first."""
-    is_evidence = (scores > 0) & (analysis.global_logits[label] + scores > 0)
-    edges = np.flatnonzero(np.diff(is_evidence, prepend=False, append=False)).tolist()
-    runs = (
-        _span(analysis, first, stop - 1, scores[first:stop].max())
-        for first, stop in zip(edges[::2], edges[1::2], strict=True)
-    )
-    return tuple(sorted(runs, key=lambda span: -span.score))
-
-
-def _span(analysis: Analysis, first: int, last: int, score: np.float32) -> Span:
-    return Span(analysis.tokens.spans[first][0], analysis.tokens.spans[last][1], "", float(score))

@@ -1,20 +1,26 @@
 """A labelled corpus in three splits."""
 
 import hashlib
+import re
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from exaudit.errors import InvalidInput
 from exaudit.messages import LabelInfo
-from exaudit.notes.labels import read_label_table
+from exaudit.notes.files import file_kind, file_stem
+from exaudit.notes.labels import read_descriptions
 from exaudit.notes.note import CodedNote, text_digest
-from exaudit.notes.reader import JSON_LINES, file_kind, read_all
+from exaudit.notes.options import DEFAULT_READING, Reading
+from exaudit.notes.reader import DESCRIPTIONS_FILE, read_all
+from exaudit.notes.tables.detect import SUFFIXES
 
+SPLITS = ("train", "dev", "test")
 HELD_OUT_SHARE = 0.1
-"""Of a single file's patients, the share that goes to dev, and again to test."""
+"""Of the patients of notes that are not split yet, the share that goes to dev, and again to test."""
+_NAMES = {"train": "train|training", "dev": "dev|val|valid|validation", "test": "test"}
 
 
 @dataclass(frozen=True)
@@ -23,36 +29,59 @@ class Corpus:
     dev: list[CodedNote]
     descriptions: dict[str, LabelInfo]
     left_out: Sequence[CodedNote] = ()
-    """A single file's test notes: checked along with the rest, and never learnt from."""
+    """The test notes of a corpus that was split here: checked along with the rest, and never learnt from."""
 
     def labels(self, top: int | None = None) -> list[LabelInfo]:
-        """The `top` labels in most training notes, commonest first, ties by label."""
-        counts = Counter(label for note in self.train for label in note.labels)
         return [
-            replace(self.descriptions.get(label, LabelInfo(label=label)), training_frequency=counts[label])
-            for label in sorted(counts, key=lambda label: (-counts[label], label))[:top]
+            replace(self.descriptions.get(label, LabelInfo(label=label)), training_frequency=count)
+            for label, count in commonest_labels(self.train)[:top]
         ]
 
 
-def read_corpus(path: Path, seed: int) -> Corpus:
+def commonest_labels(notes: Iterable[CodedNote]) -> list[tuple[str, int]]:
+    """With the number of notes that have each; ties by label."""
+    counts = Counter(label for note in notes for label in note.labels)
+    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+
+
+def read_corpus(path: Path, seed: int, reading: Reading = DEFAULT_READING, top_labels: int | None = None) -> Corpus:
     """What training may see. A folder's test file is never opened."""
-    if not path.is_dir():
-        splits = split_by_patient(read_all(path), seed)
-        return Corpus(splits["train"], splits["dev"], {}, splits["test"])
-    table = path / "labels.tsv"
-    return Corpus(read_split(path, "train"), read_split(path, "dev"), read_label_table(table) if table.exists() else {})
+    descriptions = corpus_descriptions(path, reading)
+    if files := split_files(path, top_labels):
+        return Corpus(read_split(files, "train", reading), read_split(files, "dev", reading), descriptions)
+    splits = split_by_patient(read_all(path, reading), seed)
+    return Corpus(splits["train"], splits["dev"], descriptions, splits["test"])
 
 
-def read_split(folder: Path, name: str) -> list[CodedNote]:
-    files = sorted(file for file in folder.glob(f"{name}.*") if file_kind(file) in JSON_LINES)
-    if not files:
+def corpus_descriptions(path: Path, reading: Reading) -> dict[str, LabelInfo]:
+    table = path / DESCRIPTIONS_FILE
+    return read_descriptions(table, reading) if path.is_dir() and table.exists() else {}
+
+
+def split_files(path: Path, top_labels: int | None = None) -> dict[str, Path]:
+    """A folder's file or subfolder for each split that it has. Empty when `path` is not split yet."""
+    entries = sorted(path.iterdir()) if path.is_dir() else []
+    readable = [entry for entry in entries if entry.is_dir() or file_kind(entry) in SUFFIXES]
+    files = {}
+    for split, names in _NAMES.items():
+        found = [entry for entry in readable if re.fullmatch(f"(?i)({names})(_50|_full)?", file_stem(entry))]
+        # CAML writes both of its corpora into one folder.
+        unwanted = "_full" if top_labels == 50 else "_50"
+        found = [entry for entry in found if not file_stem(entry).endswith(unwanted)] or found
+        if len(found) > 1:
+            raise InvalidInput("AMBIGUOUS", f"{path} has both {found[0].name} and {found[1].name}; remove one.")
+        if found:
+            files[split] = found[0]
+    return files
+
+
+def read_split(files: dict[str, Path], name: str, reading: Reading = DEFAULT_READING) -> list[CodedNote]:
+    if name not in files:
+        folder = next(iter(files.values())).parent
         raise InvalidInput(
-            "SPLIT_MISSING",
-            f"{folder} has no {name}.jsonl or {name}.jsonl.gz; add it, or name one file to have it split by patient.",
+            "SPLIT_MISSING", f"{folder} has no {name} file; add one, or name a single file to have it split by patient."
         )
-    if len(files) > 1:
-        raise InvalidInput("SPLIT_AMBIGUOUS", f"{folder} has both {files[0].name} and {files[1].name}; remove one.")
-    return read_all(files[0])
+    return read_all(files[name], reading)
 
 
 def split_by_patient(notes: Sequence[CodedNote], seed: int) -> dict[str, list[CodedNote]]:

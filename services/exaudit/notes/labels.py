@@ -1,64 +1,112 @@
-"""Reads `labels.tsv`, which describes a corpus's labels."""
+"""Tables about labels: what each means, which note has which, and plain lists of codes."""
 
-import csv
+import sys
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from exaudit.errors import InvalidInput
 from exaudit.messages import LabelInfo
-from exaudit.notes.files import check_decoded, open_text
+from exaudit.notes import cells
+from exaudit.notes.columns import ENCOUNTER, LABELS, Column
+from exaudit.notes.files import open_source
+from exaudit.notes.note import CodedNote, clean_labels
+from exaudit.notes.options import DEFAULT_READING, Format, Reading, blaming
+from exaudit.notes.tables.detect import detect_format, read_table
+from exaudit.notes.tables.rows import Header, Row, column_key, names_of
+from exaudit.validation import adapter_for
 
-_COLUMNS = ("label", "description", "code", "system", "kind")
-_LABEL = TypeAdapter(LabelInfo)
+_DETAILS = ("description", "code", "system", "kind")
+_DESCRIPTIONS = Header(
+    frozenset({"label"}),
+    frozenset({"label", *_DETAILS}),
+    f'No "label" column; the header must name it, and any of {", ".join(_DETAILS)}.',
+    short_rows=True,
+)
+# A row_id here would be the code's own row, and not its note's.
+_NOTE_KEY = Column("--id-column", ("note_id document_id doc_id report_id filename file",))
+_PLAIN_KEY = Column("--id-column", ("id",))
 
 
-def read_label_table(path: Path) -> dict[str, LabelInfo]:
+def read_descriptions(path: Path, reading: Reading = DEFAULT_READING) -> dict[str, LabelInfo]:
+    """A corpus's `labels.tsv`."""
     table: dict[str, LabelInfo] = {}
-    header: list[str] = []
-    for line, cells in _rows(path):
-        try:
-            check_decoded("".join(cells))
-            if not header:
-                header = _header(cells)
-                continue
-            label = _label(header, cells)
+    for row in read_table(path, _DESCRIPTIONS, reading):
+        with blaming(row.source):
+            label = _description(dict(zip(row.names, row.cells, strict=True)))
             if table.setdefault(label.label, label) != label:
                 raise _bad_table("The label is listed twice, with different details; keep one row.")
-        except InvalidInput as error:
-            raise InvalidInput(error.reason, f"{path}, line {line}: {error}") from None
     return table
 
 
-def _rows(path: Path) -> list[tuple[int, list[str]]]:
-    """The rows that are not empty, each with the line that it ends on."""
-    with open_text(path) as file:
-        lines = file.readlines()
-    try:
-        reader = csv.reader(lines, delimiter="\t", strict=True)
-        rows = [(reader.line_num, cells) for cells in reader]
-    except csv.Error:  # the quotes are part of the descriptions, and not a spreadsheet's
-        rows = [(number, line.split("\t")) for number, line in enumerate(lines, start=1)]
-    return [(number, [cell.strip() for cell in cells]) for number, cells in rows if "".join(cells).strip()]
-
-
-def _header(cells: list[str]) -> list[str]:
-    header = [cell.lower() for cell in cells]
-    if "label" not in header:
-        raise _bad_table(f'No "label" column; the first row must name tab-separated columns: {", ".join(_COLUMNS)}.')
-    return header
-
-
-def _label(header: list[str], cells: list[str]) -> LabelInfo:
-    if any(cells[len(header) :]):
-        raise _bad_table("The row has more cells than the header; remove the extra tab.")
-    row = {name: cell for name, cell in zip(header, cells, strict=False) if name in _COLUMNS}
-    if not row.get("label"):
+def _description(row: dict[str, object]) -> LabelInfo:
+    fields = {name: cells.as_text(row.get(name)).strip() for name in _DETAILS}
+    if not (label := cells.as_code(row.get("label"))):
         raise _bad_table("The row has no label; add one, or remove the row.")
     try:
-        return _LABEL.validate_python(row | {"kind": row.get("kind", "").lower()})
+        return adapter_for(LabelInfo).validate_python(fields | {"label": label, "kind": fields["kind"].lower()})
     except ValidationError:
         raise _bad_table('"kind" must be diagnosis, procedure or empty.') from None
+
+
+def read_codes(path: Path, reading: Reading = DEFAULT_READING) -> tuple[str, ...]:
+    """The codes of a table's code column, or of a text file with one at the start of each line."""
+    known = LABELS.keys() | {"description"}
+    header = Header(LABELS.keys(), known, 'No column is called "code" or the like; add that header, or save as .txt.')
+    with open_source(path, reading) as source:
+        if detect_format(source, header, reading) == Format.TEXT:
+            return clean_labels(cells.as_code(word) for line in source.lines() for word in line.split()[:1])
+    codes = []
+    for row in read_table(path, header, reading):
+        with blaming(row.source):
+            codes += _row_labels(row, reading)
+    return clean_labels(codes)
+
+
+class Assignments:
+    """A second table with a row for each code, keyed by note or by encounter."""
+
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self._path, self._reading = path, reading
+        self._codes: dict[tuple[str, str], list[str]] = defaultdict(list)
+        codes = LABELS.keys(*reading.label_columns)
+        keys = (
+            _NOTE_KEY.keys() | ENCOUNTER.keys() | {"id"} | _PLAIN_KEY.keys(reading.id_column, reading.encounter_column)
+        )
+        header = Header(codes, codes | keys, 'No column is called "code" or the like; name it with --label-column.')
+        for row in read_table(path, header, reading):
+            with blaming(row.source):
+                self._codes[self._key(row)] += map(sys.intern, _row_labels(row, reading))
+        self._unused = set(self._codes)
+
+    def apply(self, note: CodedNote) -> CodedNote:
+        keys = [key for key in (("note", note.note_id), ("encounter", note.encounter_id)) if key in self._codes]
+        self._unused.difference_update(keys)
+        return replace(note, labels=clean_labels(code for key in keys for code in self._codes[key]))
+
+    def check_used(self) -> None:
+        if len(self._unused) == len(self._codes):
+            raise _bad_table(f"No id in {self._path} is a note's; check --id-column, and that both spell ids alike.")
+
+    def _key(self, row: Row) -> tuple[str, str]:
+        names, reading = names_of(row.names), self._reading
+        for kind, column, chosen in (
+            ("note", _NOTE_KEY, reading.id_column),
+            ("encounter", ENCOUNTER, reading.encounter_column),
+            ("note", _PLAIN_KEY, None),
+        ):
+            position = column.find(names, chosen if chosen and column_key(chosen) in names else None)
+            if position is not None and (key := cells.as_id(row.cells[position])):
+                return kind, key
+        raise _bad_table('The row names no note; give it a "note_id" or an "encounter_id".')
+
+
+def _row_labels(row: Row, reading: Reading) -> list[str]:
+    positions = [LABELS.find(names_of(row.names), name) for name in reading.label_columns or [None]]
+    found = (cells.as_labels(row.cells[at], reading.label_separator) for at in positions if at is not None)
+    return [code for codes in found for code in codes]
 
 
 def _bad_table(message: str) -> InvalidInput:

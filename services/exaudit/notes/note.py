@@ -10,6 +10,8 @@ from exaudit.messages import Note
 
 MAX_CHARACTERS = 1_000_000
 MAX_ID_CHARACTERS = 256
+MAX_DOCUMENTS = 1000
+DOCUMENT_BREAK = "\n\n"
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -29,6 +31,10 @@ class CodedNote(Note):
     evidence: tuple[MarkedSpan, ...] = ()
     source: str = ""
     """The file and line that it came from, for error messages."""
+    extracted: bool = False
+    """Whether the text was taken out of markup, so that the user has no copy for the offsets to refer to."""
+    resource_type: str = ""
+    """Of the FHIR resource that it came from, if any."""
 
 
 def text_digest(text: str) -> bytes:
@@ -41,20 +47,35 @@ def clean_labels(labels: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(label.strip() for label in labels if label.strip()))
 
 
+def whole_text(note: Note) -> str:
+    """What the model reads."""
+    return DOCUMENT_BREAK.join(document.text for document in note.documents) if note.documents else note.text
+
+
 def check_note(note: Note) -> None:
-    if len(note.text) > MAX_CHARACTERS:
-        raise InvalidInput(
-            "NOTE_TOO_LONG",
-            f"The note has {len(note.text):,} characters and the limit is {MAX_CHARACTERS:,}; split it into parts.",
-        )
-    ids = (note.note_id, note.patient_id, note.encounter_id)
+    if sum(map(bool, (note.text, note.documents, note.fhir))) > 1:
+        raise InvalidInput("BAD_OPTION", "A note has text, documents or fhir; give only one of them.")
+    if len(note.documents) > MAX_DOCUMENTS:
+        raise InvalidInput("TOO_MANY_DOCUMENTS", f"A note may have {MAX_DOCUMENTS:,} documents; split it into parts.")
+    if len(text := whole_text(note)) > MAX_CHARACTERS:
+        raise too_long()
+    names = [document.document_id for document in note.documents]
+    if len(set(names) - {""}) < len(names):
+        raise InvalidInput("BAD_OPTION", "Each document needs a document_id of its own, for its spans to name.")
+    ids = (note.note_id, note.patient_id, note.encounter_id, *names)
     if any(len(value) > MAX_ID_CHARACTERS for value in ids):
         raise InvalidInput("ID_TOO_LONG", f"An id is over the limit of {MAX_ID_CHARACTERS} characters; shorten it.")
-    check_unicode(note.text, *ids)
+    check_unicode(text, note.fhir, *ids)
+
+
+def too_long() -> InvalidInput:
+    return InvalidInput(
+        "NOTE_TOO_LONG", f"The note is over the limit of {MAX_CHARACTERS:,} characters; split it into parts."
+    )
 
 
 def check_unicode(*texts: str) -> None:
-    if any(_SURROGATE.search(text) for text in texts):
+    if any(not text.isascii() and _SURROGATE.search(text) for text in texts):
         raise InvalidInput(
             "INVALID_TEXT", "The note holds half of a UTF-16 surrogate pair; export it again as valid Unicode."
         )

@@ -9,7 +9,9 @@ from exaudit.call import current_call
 from exaudit.errors import Unavailable
 from exaudit.jobs.admin import Admin
 from exaudit.messages import Job, JobRequest, Note
-from exaudit.notes.note import CodedNote, clean_labels
+from exaudit.notes.encounters import unpack
+from exaudit.notes.note import CodedNote, check_note, clean_labels, whole_text
+from exaudit.notes.options import blaming
 from exaudit.rpc.convert import from_message, to_message
 from exaudit.rpc.paging import page_of
 from exaudit.v1 import index_pb2 as pb
@@ -37,10 +39,7 @@ class IndexServicer(index_pb2_grpc.IndexServiceServicer):
         return pb.CancelJobResponse(job=_job(self._admin.cancel_job(request.job_id)))
 
     def AddNotes(self, request: pb.AddNotesRequest, context: ServicerContext) -> pb.AddNotesResponse:
-        notes = [
-            CodedNote(**vars(from_message(Note, one.note)), labels=clean_labels(one.labels), source=f"Note {number}")
-            for number, one in enumerate(request.notes, start=1)
-        ]
+        notes = [_coded_note(one, number) for number, one in enumerate(request.notes, start=1)]
         recorded, job = self._admin.add_notes(notes)
         return pb.AddNotesResponse(**vars(recorded), job=_job(job))
 
@@ -63,6 +62,15 @@ class IndexServicer(index_pb2_grpc.IndexServiceServicer):
             raise Unavailable(
                 "DRAINING", "The worker is stopping and the job will go on; run `exaudit jobs watch` later."
             )
+
+
+def _coded_note(message: pb.CodedNote, number: int) -> CodedNote:
+    source = f"Note {number}"
+    with blaming(source):
+        check_note(note := from_message(Note, message.note))
+        note = unpack(note).note
+    labels = clean_labels(message.labels)
+    return CodedNote(whole_text(note), note.note_id, note.patient_id, note.encounter_id, labels, source=source)
 
 
 def _job(job: Job) -> pb.Job:

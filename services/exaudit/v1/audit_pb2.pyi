@@ -48,16 +48,20 @@ class AuditRequest(_message.Message):
     def __init__(self, note: _Optional[_Union[_common_pb2.Note, _Mapping]] = ..., top_k: _Optional[int] = ..., logit_offset: _Optional[float] = ..., labels: _Optional[_Iterable[str]] = ..., offset_unit: _Optional[_Union[_common_pb2.OffsetUnit, str]] = ..., include_exemplars: _Optional[bool] = ..., model_version: _Optional[str] = ..., rule: _Optional[_Union[Rule, str]] = ..., min_weight: _Optional[float] = ..., exact: _Optional[bool] = ...) -> None: ...
 
 class AuditResponse(_message.Message):
-    __slots__ = ("note_id", "model_version", "truncated", "labels")
+    __slots__ = ("note_id", "model_version", "truncated", "labels", "documents", "warnings")
     NOTE_ID_FIELD_NUMBER: _ClassVar[int]
     MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
     TRUNCATED_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENTS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     note_id: str
     model_version: str
     truncated: bool
     labels: _containers.RepeatedCompositeFieldContainer[_common_pb2.LabelResult]
-    def __init__(self, note_id: _Optional[str] = ..., model_version: _Optional[str] = ..., truncated: _Optional[bool] = ..., labels: _Optional[_Iterable[_Union[_common_pb2.LabelResult, _Mapping]]] = ...) -> None: ...
+    documents: _containers.RepeatedCompositeFieldContainer[_common_pb2.Document]
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, note_id: _Optional[str] = ..., model_version: _Optional[str] = ..., truncated: _Optional[bool] = ..., labels: _Optional[_Iterable[_Union[_common_pb2.LabelResult, _Mapping]]] = ..., documents: _Optional[_Iterable[_Union[_common_pb2.Document, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class AuditStreamRequest(_message.Message):
     __slots__ = ("request",)

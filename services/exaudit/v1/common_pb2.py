@@ -24,31 +24,33 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x65xaudit/v1/common.proto\x12\nexaudit.v1\"O\n\x04Note\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0f\n\x07note_id\x18\x02 \x01(\t\x12\x12\n\npatient_id\x18\x03 \x01(\t\x12\x14\n\x0c\x65ncounter_id\x18\x04 \x01(\t\"?\n\x04Span\x12\r\n\x05start\x18\x01 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x05\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x02\"\xd8\x02\n\x0bLabelResult\x12\r\n\x05label\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0c\n\x04\x63ode\x18\x03 \x01(\t\x12\x0e\n\x06system\x18\x04 \x01(\t\x12\x0c\n\x04kind\x18\x05 \x01(\t\x12\x1a\n\x12training_frequency\x18\x06 \x01(\x05\x12\r\n\x05logit\x18\x07 \x01(\x02\x12\x13\n\x0bprobability\x18\x08 \x01(\x02\x12\x11\n\tpredicted\x18\t \x01(\x08\x12\x1f\n\x05\x66ocus\x18\n \x01(\x0b\x32\x10.exaudit.v1.Span\x12\"\n\x08\x65vidence\x18\x0b \x03(\x0b\x32\x10.exaudit.v1.Span\x12\x10\n\x08\x65xemplar\x18\x0c \x03(\x02\x12\'\n\tneighbors\x18\r \x03(\x0b\x32\x14.exaudit.v1.Neighbor\x12&\n\x05rules\x18\x0e \x01(\x0b\x32\x17.exaudit.v1.RuleResults\"6\n\x07Snippet\x12\x0e\n\x06\x62\x65\x66ore\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\t\"\xc2\x01\n\x08Neighbor\x12\"\n\x06status\x18\x01 \x01(\x0e\x32\x12.exaudit.v1.Status\x12\x0f\n\x07note_id\x18\x02 \x01(\t\x12\x10\n\x08\x64istance\x18\x03 \x01(\x02\x12\x0e\n\x06weight\x18\x04 \x01(\x02\x12\r\n\x05logit\x18\x05 \x01(\x02\x12*\n\nprovenance\x18\x06 \x01(\x0e\x32\x16.exaudit.v1.Provenance\x12$\n\x07snippet\x18\x07 \x01(\x0b\x32\x13.exaudit.v1.Snippet\"^\n\x0bRuleResults\x12\x11\n\texa_logit\x18\x01 \x01(\x02\x12\x0b\n\x03\x65xa\x18\x02 \x01(\x08\x12\x0f\n\x07only_db\x18\x03 \x01(\x08\x12\r\n\x05\x65xadr\x18\x04 \x01(\x08\x12\x0f\n\x07\x65xadr_t\x18\x05 \x01(\x08\"M\n\tNoteError\x12\x0f\n\x07note_id\x18\x01 \x01(\t\x12\x0e\n\x06status\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0f\n\x07message\x18\x04 \x01(\t*\\\n\nOffsetUnit\x12\x1b\n\x17OFFSET_UNIT_UNSPECIFIED\x10\x00\x12\x1a\n\x16OFFSET_UNIT_CODE_POINT\x10\x01\x12\x15\n\x11OFFSET_UNIT_UTF16\x10\x02*\x8a\x01\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14STATUS_TRUE_POSITIVE\x10\x01\x12\x19\n\x15STATUS_FALSE_NEGATIVE\x10\x02\x12\x19\n\x15STATUS_FALSE_POSITIVE\x10\x03\x12\x18\n\x14STATUS_TRUE_NEGATIVE\x10\x04*o\n\nProvenance\x12\x1a\n\x16PROVENANCE_UNSPECIFIED\x10\x00\x12\x16\n\x12PROVENANCE_TRAINED\x10\x01\x12\x17\n\x13PROVENANCE_HELD_OUT\x10\x02\x12\x14\n\x10PROVENANCE_ADDED\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x65xaudit/v1/common.proto\x12\nexaudit.v1\"\x86\x01\n\x04Note\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0f\n\x07note_id\x18\x02 \x01(\t\x12\x12\n\npatient_id\x18\x03 \x01(\t\x12\x14\n\x0c\x65ncounter_id\x18\x04 \x01(\t\x12\'\n\tdocuments\x18\x05 \x03(\x0b\x32\x14.exaudit.v1.Document\x12\x0c\n\x04\x66hir\x18\x06 \x01(\t\"-\n\x08\x44ocument\x12\x13\n\x0b\x64ocument_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"T\n\x04Span\x12\r\n\x05start\x18\x01 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x05\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x02\x12\x13\n\x0b\x64ocument_id\x18\x05 \x01(\t\"\xe9\x02\n\x0bLabelResult\x12\r\n\x05label\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0c\n\x04\x63ode\x18\x03 \x01(\t\x12\x0e\n\x06system\x18\x04 \x01(\t\x12\x0c\n\x04kind\x18\x05 \x01(\t\x12\x1a\n\x12training_frequency\x18\x06 \x01(\x05\x12\r\n\x05logit\x18\x07 \x01(\x02\x12\x13\n\x0bprobability\x18\x08 \x01(\x02\x12\x11\n\tpredicted\x18\t \x01(\x08\x12\x1f\n\x05\x66ocus\x18\n \x01(\x0b\x32\x10.exaudit.v1.Span\x12\"\n\x08\x65vidence\x18\x0b \x03(\x0b\x32\x10.exaudit.v1.Span\x12\x10\n\x08\x65xemplar\x18\x0c \x03(\x02\x12\'\n\tneighbors\x18\r \x03(\x0b\x32\x14.exaudit.v1.Neighbor\x12&\n\x05rules\x18\x0e \x01(\x0b\x32\x17.exaudit.v1.RuleResults\x12\x0f\n\x07retired\x18\x0f \x01(\x08\"6\n\x07Snippet\x12\x0e\n\x06\x62\x65\x66ore\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\t\"\xc2\x01\n\x08Neighbor\x12\"\n\x06status\x18\x01 \x01(\x0e\x32\x12.exaudit.v1.Status\x12\x0f\n\x07note_id\x18\x02 \x01(\t\x12\x10\n\x08\x64istance\x18\x03 \x01(\x02\x12\x0e\n\x06weight\x18\x04 \x01(\x02\x12\r\n\x05logit\x18\x05 \x01(\x02\x12*\n\nprovenance\x18\x06 \x01(\x0e\x32\x16.exaudit.v1.Provenance\x12$\n\x07snippet\x18\x07 \x01(\x0b\x32\x13.exaudit.v1.Snippet\"^\n\x0bRuleResults\x12\x11\n\texa_logit\x18\x01 \x01(\x02\x12\x0b\n\x03\x65xa\x18\x02 \x01(\x08\x12\x0f\n\x07only_db\x18\x03 \x01(\x08\x12\r\n\x05\x65xadr\x18\x04 \x01(\x08\x12\x0f\n\x07\x65xadr_t\x18\x05 \x01(\x08\"M\n\tNoteError\x12\x0f\n\x07note_id\x18\x01 \x01(\t\x12\x0e\n\x06status\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0f\n\x07message\x18\x04 \x01(\t*\\\n\nOffsetUnit\x12\x1b\n\x17OFFSET_UNIT_UNSPECIFIED\x10\x00\x12\x1a\n\x16OFFSET_UNIT_CODE_POINT\x10\x01\x12\x15\n\x11OFFSET_UNIT_UTF16\x10\x02*\x8a\x01\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14STATUS_TRUE_POSITIVE\x10\x01\x12\x19\n\x15STATUS_FALSE_NEGATIVE\x10\x02\x12\x19\n\x15STATUS_FALSE_POSITIVE\x10\x03\x12\x18\n\x14STATUS_TRUE_NEGATIVE\x10\x04*o\n\nProvenance\x12\x1a\n\x16PROVENANCE_UNSPECIFIED\x10\x00\x12\x16\n\x12PROVENANCE_TRAINED\x10\x01\x12\x17\n\x13PROVENANCE_HELD_OUT\x10\x02\x12\x14\n\x10PROVENANCE_ADDED\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'exaudit.v1.common_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_OFFSETUNIT']._serialized_start=960
-  _globals['_OFFSETUNIT']._serialized_end=1052
-  _globals['_STATUS']._serialized_start=1055
-  _globals['_STATUS']._serialized_end=1193
-  _globals['_PROVENANCE']._serialized_start=1195
-  _globals['_PROVENANCE']._serialized_end=1306
-  _globals['_NOTE']._serialized_start=39
-  _globals['_NOTE']._serialized_end=118
-  _globals['_SPAN']._serialized_start=120
-  _globals['_SPAN']._serialized_end=183
-  _globals['_LABELRESULT']._serialized_start=186
-  _globals['_LABELRESULT']._serialized_end=530
-  _globals['_SNIPPET']._serialized_start=532
-  _globals['_SNIPPET']._serialized_end=586
-  _globals['_NEIGHBOR']._serialized_start=589
-  _globals['_NEIGHBOR']._serialized_end=783
-  _globals['_RULERESULTS']._serialized_start=785
-  _globals['_RULERESULTS']._serialized_end=879
-  _globals['_NOTEERROR']._serialized_start=881
-  _globals['_NOTEERROR']._serialized_end=958
+  _globals['_OFFSETUNIT']._serialized_start=1101
+  _globals['_OFFSETUNIT']._serialized_end=1193
+  _globals['_STATUS']._serialized_start=1196
+  _globals['_STATUS']._serialized_end=1334
+  _globals['_PROVENANCE']._serialized_start=1336
+  _globals['_PROVENANCE']._serialized_end=1447
+  _globals['_NOTE']._serialized_start=40
+  _globals['_NOTE']._serialized_end=174
+  _globals['_DOCUMENT']._serialized_start=176
+  _globals['_DOCUMENT']._serialized_end=221
+  _globals['_SPAN']._serialized_start=223
+  _globals['_SPAN']._serialized_end=307
+  _globals['_LABELRESULT']._serialized_start=310
+  _globals['_LABELRESULT']._serialized_end=671
+  _globals['_SNIPPET']._serialized_start=673
+  _globals['_SNIPPET']._serialized_end=727
+  _globals['_NEIGHBOR']._serialized_start=730
+  _globals['_NEIGHBOR']._serialized_end=924
+  _globals['_RULERESULTS']._serialized_start=926
+  _globals['_RULERESULTS']._serialized_end=1020
+  _globals['_NOTEERROR']._serialized_start=1022
+  _globals['_NOTEERROR']._serialized_end=1099
 # @@protoc_insertion_point(module_scope)

@@ -41,31 +41,45 @@ PROVENANCE_HELD_OUT: Provenance
 PROVENANCE_ADDED: Provenance
 
 class Note(_message.Message):
-    __slots__ = ("text", "note_id", "patient_id", "encounter_id")
+    __slots__ = ("text", "note_id", "patient_id", "encounter_id", "documents", "fhir")
     TEXT_FIELD_NUMBER: _ClassVar[int]
     NOTE_ID_FIELD_NUMBER: _ClassVar[int]
     PATIENT_ID_FIELD_NUMBER: _ClassVar[int]
     ENCOUNTER_ID_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENTS_FIELD_NUMBER: _ClassVar[int]
+    FHIR_FIELD_NUMBER: _ClassVar[int]
     text: str
     note_id: str
     patient_id: str
     encounter_id: str
-    def __init__(self, text: _Optional[str] = ..., note_id: _Optional[str] = ..., patient_id: _Optional[str] = ..., encounter_id: _Optional[str] = ...) -> None: ...
+    documents: _containers.RepeatedCompositeFieldContainer[Document]
+    fhir: str
+    def __init__(self, text: _Optional[str] = ..., note_id: _Optional[str] = ..., patient_id: _Optional[str] = ..., encounter_id: _Optional[str] = ..., documents: _Optional[_Iterable[_Union[Document, _Mapping]]] = ..., fhir: _Optional[str] = ...) -> None: ...
+
+class Document(_message.Message):
+    __slots__ = ("document_id", "text")
+    DOCUMENT_ID_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    document_id: str
+    text: str
+    def __init__(self, document_id: _Optional[str] = ..., text: _Optional[str] = ...) -> None: ...
 
 class Span(_message.Message):
-    __slots__ = ("start", "end", "text", "score")
+    __slots__ = ("start", "end", "text", "score", "document_id")
     START_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENT_ID_FIELD_NUMBER: _ClassVar[int]
     start: int
     end: int
     text: str
     score: float
-    def __init__(self, start: _Optional[int] = ..., end: _Optional[int] = ..., text: _Optional[str] = ..., score: _Optional[float] = ...) -> None: ...
+    document_id: str
+    def __init__(self, start: _Optional[int] = ..., end: _Optional[int] = ..., text: _Optional[str] = ..., score: _Optional[float] = ..., document_id: _Optional[str] = ...) -> None: ...
 
 class LabelResult(_message.Message):
-    __slots__ = ("label", "description", "code", "system", "kind", "training_frequency", "logit", "probability", "predicted", "focus", "evidence", "exemplar", "neighbors", "rules")
+    __slots__ = ("label", "description", "code", "system", "kind", "training_frequency", "logit", "probability", "predicted", "focus", "evidence", "exemplar", "neighbors", "rules", "retired")
     LABEL_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
@@ -80,6 +94,7 @@ class LabelResult(_message.Message):
     EXEMPLAR_FIELD_NUMBER: _ClassVar[int]
     NEIGHBORS_FIELD_NUMBER: _ClassVar[int]
     RULES_FIELD_NUMBER: _ClassVar[int]
+    RETIRED_FIELD_NUMBER: _ClassVar[int]
     label: str
     description: str
     code: str
@@ -94,7 +109,8 @@ class LabelResult(_message.Message):
     exemplar: _containers.RepeatedScalarFieldContainer[float]
     neighbors: _containers.RepeatedCompositeFieldContainer[Neighbor]
     rules: RuleResults
-    def __init__(self, label: _Optional[str] = ..., description: _Optional[str] = ..., code: _Optional[str] = ..., system: _Optional[str] = ..., kind: _Optional[str] = ..., training_frequency: _Optional[int] = ..., logit: _Optional[float] = ..., probability: _Optional[float] = ..., predicted: _Optional[bool] = ..., focus: _Optional[_Union[Span, _Mapping]] = ..., evidence: _Optional[_Iterable[_Union[Span, _Mapping]]] = ..., exemplar: _Optional[_Iterable[float]] = ..., neighbors: _Optional[_Iterable[_Union[Neighbor, _Mapping]]] = ..., rules: _Optional[_Union[RuleResults, _Mapping]] = ...) -> None: ...
+    retired: bool
+    def __init__(self, label: _Optional[str] = ..., description: _Optional[str] = ..., code: _Optional[str] = ..., system: _Optional[str] = ..., kind: _Optional[str] = ..., training_frequency: _Optional[int] = ..., logit: _Optional[float] = ..., probability: _Optional[float] = ..., predicted: _Optional[bool] = ..., focus: _Optional[_Union[Span, _Mapping]] = ..., evidence: _Optional[_Iterable[_Union[Span, _Mapping]]] = ..., exemplar: _Optional[_Iterable[float]] = ..., neighbors: _Optional[_Iterable[_Union[Neighbor, _Mapping]]] = ..., rules: _Optional[_Union[RuleResults, _Mapping]] = ..., retired: _Optional[bool] = ...) -> None: ...
 
 class Snippet(_message.Message):
     __slots__ = ("before", "text", "after")

@@ -4,16 +4,15 @@ They deny conditions and give them to relatives, and some codes are wrong on pur
 kind of mistake and an audit has all four statuses to show.
 """
 
-import json
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
-from exaudit.notes.conditions import CONDITIONS, Condition
+from exaudit.data.conditions import CONDITIONS, Condition
+from exaudit.data.writing import ICD10_CM, write_splits
+from exaudit.messages import LabelInfo
 from exaudit.notes.corpus import split_by_patient
 from exaudit.notes.note import CodedNote, MarkedSpan
-from exaudit.storage import make_private_folder
 
 MISSED_CODE_RATE, UNSUPPORTED_CODE_RATE = 0.06, 0.008
 
@@ -51,16 +50,12 @@ def generate_notes(count: int, seed: int) -> Iterator[CodedNote]:
 
 
 def write_corpus(folder: Path, seed: int, count: int = 800) -> None:
-    make_private_folder(folder)
-    for name, notes in split_by_patient(list(generate_notes(count, seed)), seed).items():
-        (folder / f"{name}.jsonl").write_text("".join(map(_json_line, notes)), encoding="utf-8")
-    rows = (f"{c.code}\t{c.description}\t{c.code}\thttp://hl7.org/fhir/sid/icd-10-cm\tdiagnosis\n" for c in CONDITIONS)
-    (folder / "labels.tsv").write_text("label\tdescription\tcode\tsystem\tkind\n" + "".join(rows), encoding="utf-8")
-
-
-def _json_line(note: CodedNote) -> str:
-    fields = {"id": note.note_id, "patient_id": note.patient_id, "text": note.text, "labels": note.labels}
-    return json.dumps(fields | {"evidence": [asdict(span) for span in note.evidence]}) + "\n"
+    labels = (
+        LabelInfo(label=one.code, description=one.description, code=one.code, system=ICD10_CM, kind="diagnosis")
+        for one in CONDITIONS
+    )
+    splits = split_by_patient(list(generate_notes(count, seed)), seed)
+    write_splits(folder, splits, labels)
 
 
 class _Summary:

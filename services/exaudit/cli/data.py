@@ -1,0 +1,90 @@
+"""`exaudit data`."""
+
+from dataclasses import asdict, astuple
+from enum import StrEnum
+from pathlib import Path
+from shlex import quote
+from typing import Annotated
+
+import typer
+
+from exaudit.cli.arguments import AsJson, Data
+from exaudit.cli.reading import reads_notes, warn
+from exaudit.cli.terminal import counter, err, one_line, print_json, print_table, progress_bars, say
+from exaudit.notes.options import DEFAULT_READING, Reading
+
+app = typer.Typer(no_args_is_help=True, help="Check a corpus, or make one from a published data set.")
+Out = Annotated[Path, typer.Option(metavar="FOLDER", help="A new or empty folder for the corpus.")]
+
+
+class Published(StrEnum):
+    CODIESP = "codiesp"
+
+
+@app.command()
+@reads_notes
+def check(data: Data, as_json: AsJson = False, reading: Reading = DEFAULT_READING) -> None:
+    """Describe a corpus, and find what would spoil a model. Exits 2 if there is a problem."""
+    from exaudit.data.check import check_corpus
+
+    with counter("notes") as show_count:
+        report = check_corpus(data, reading, show_count)
+    if as_json:
+        print_json(asdict(report))
+    else:
+        header = ["split", "notes", "patients", "unlabelled", "labels", "labels a note", "median characters", "longest"]
+        print_table(header, ([name, *astuple(figures)] for name, figures in report.splits.items()))
+        say()
+        print_table(["training notes of a label", "labels"], report.label_tail.items())
+        for finding in report.findings:
+            say(f"\n{finding.level}: {finding.name.replace('_', ' ')}: {finding.count:,}. {finding.advice}")
+            say("\n".join(f"  {one_line(example)}" for example in finding.examples))
+    raise typer.Exit(2 if any(finding.level == "problem" for finding in report.findings) else 0)
+
+
+@app.command()
+def mimic(
+    sources: Annotated[
+        list[Path], typer.Argument(metavar="TABLES...", help="Folders or files with the notes, codes and dictionaries.")
+    ],
+    out: Out,
+    top_labels: Annotated[
+        int | None, typer.Option(min=1, help="Keep this many labels, and the notes that have one.")
+    ] = None,
+    splits: Annotated[Path | None, typer.Option(metavar="FOLDER", help="CAML's *_hadm_ids.csv files.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Decides the split by patient, without --splits.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Make a corpus of discharge summaries from MIMIC-III or MIMIC-IV."""
+    from exaudit.data.mimic import Choices, convert_mimic
+
+    with err.status("Reading the tables"):
+        counts = convert_mimic(sources, out, Choices(top_labels, splits, seed), Reading(notify=warn))
+    _report(counts, out, as_json)
+
+
+@app.command()
+def get(
+    name: Annotated[Published, typer.Argument(help="The data set.")],
+    out: Out,
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="PLACE", help="An archive, its unpacked folder, or another URL.")
+    ] = None,
+    diagnoses_only: Annotated[bool, typer.Option("--diagnoses-only", help="Leave out the procedures.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Download a public data set from its publisher, and make a corpus of it."""
+    from exaudit.data import codiesp
+
+    with progress_bars() as progress:
+        counts = codiesp.get_codiesp(source or codiesp.URL, out, diagnoses_only, progress)
+    err.print(codiesp.CREDIT, soft_wrap=True)
+    _report(counts, out, as_json)
+
+
+def _report(counts: dict[str, int], out: Path, as_json: bool) -> None:
+    if as_json:
+        print_json({"notes": counts})
+    else:
+        sizes = ", ".join(f"{count:,} {split}" for split, count in counts.items())
+        say(f"Notes: {sizes}. Next: exaudit data check {quote(str(out))}")

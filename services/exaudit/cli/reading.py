@@ -1,0 +1,63 @@
+"""The flags that every command which reads notes has."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from exaudit.cli.terminal import complain
+from exaudit.notes.options import Format, Reading
+
+
+def _name(about: str, *flags: str, metavar: str = "NAME") -> Any:
+    return typer.Option(*flags, metavar=metavar, help=about)
+
+
+def _reading(
+    text_column: Annotated[str | None, _name("The column with the notes, if it has no usual name.")] = None,
+    id_column: Annotated[str | None, _name("The column with the notes' ids.")] = None,
+    patient_column: Annotated[str | None, _name("The column with the patients' ids.")] = None,
+    encounter_column: Annotated[str | None, _name("The column with the encounters' ids.")] = None,
+    label_column: Annotated[list[str] | None, _name("A column with codes. Repeatable.")] = None,
+    label_separator: Annotated[str | None, _name("What parts the codes of a cell.", metavar="TEXT")] = None,
+    label_table: Annotated[Path | None, _name("A second table, with a row for each code.", metavar="FILE")] = None,
+    encoding: Annotated[str | None, _name("Of text that is neither Unicode nor Windows-1252.")] = None,
+    sheet: Annotated[str | None, _name("The sheet of a workbook.")] = None,
+    input_format: Annotated[Format | None, typer.Option(help="Where the file's name and start do not tell.")] = None,
+) -> Reading:
+    return Reading(
+        text_column=text_column,
+        id_column=id_column,
+        patient_column=patient_column,
+        encounter_column=encounter_column,
+        label_columns=tuple(label_column or ()),
+        label_separator=label_separator,
+        label_table=label_table,
+        encoding=encoding,
+        sheet=sheet,
+        input_format=input_format,
+        notify=warn,
+    )
+
+
+def warn(message: str) -> None:
+    complain(message, kind="warning")
+
+
+def reads_notes(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's `reading` parameter with the flags that make one."""
+    flags = inspect.signature(_reading).parameters
+    own = [one for one in inspect.signature(command).parameters.values() if one.name != "reading"]
+
+    @functools.wraps(command)
+    def with_flags(**given: Any) -> None:
+        reading = _reading(**{name: given.pop(name) for name in flags})
+        command(**given, reading=reading)
+
+    parameters = [*own, *flags.values()]
+    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {one.name: one.annotation for one in parameters}
+    return with_flags

@@ -1,0 +1,1 @@
+"""Checking a corpus, and making one from a published data set."""

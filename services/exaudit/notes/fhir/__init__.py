@@ -1,0 +1,1 @@
+"""Notes from FHIR R4 resources."""

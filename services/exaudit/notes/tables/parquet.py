@@ -1,0 +1,41 @@
+"""Parquet, a few rows at a time."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from exaudit.errors import missing_extra
+from exaudit.notes.files import check_expansion, damaged_file
+from exaudit.notes.tables.rows import Header, Row, Rows, is_blank, names_of
+
+BATCH_ROWS = 64
+
+
+def read_parquet(path: Path, header: Header) -> Rows:
+    try:
+        import pyarrow
+        from pyarrow import parquet
+    except ImportError:
+        raise missing_extra("parquet") from None
+    try:
+        # With a buffer and no prefetching, a row group is streamed and not loaded whole.
+        with parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+            yield from _rows(path, file, header)
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError):
+        raise damaged_file(str(path)) from None
+
+
+def _rows(path: Path, file: Any, header: Header) -> Iterator[Row]:
+    groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
+    check_expansion(str(path), sum(group.total_byte_size for group in groups), path.stat().st_size)
+    if not any(header.fit(titles := file.schema_arrow.names)):
+        raise header.not_found(str(path))
+    columns = [title for title, name in zip(titles, names_of(titles), strict=True) if name in header.known]
+    batches = file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(columns)), use_threads=False)
+    number = 0
+    for batch in batches:
+        names = names_of(batch.schema.names)
+        for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+            number += 1
+            if not is_blank(cells):
+                yield Row(f"{path}, row {number}", names, cells)

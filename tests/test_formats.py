@@ -1,0 +1,42 @@
+"""A model folder in each released format opens whole, and answers as it did."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+FIXTURES = Path(__file__).with_name("fixtures")
+
+
+@pytest.fixture(params=["format-1"])
+def answers(request, tmp_path, monkeypatch):
+    with tarfile.open(FIXTURES / f"{request.param}.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    return json.loads(Path("answers.json").read_text())
+
+
+def assert_holds(found, stored):
+    """Fields may have been added since, and another processor may round otherwise."""
+    if isinstance(stored, dict):
+        for name in stored:
+            assert_holds(found[name], stored[name])
+    elif isinstance(stored, list):
+        for pair in zip(found, stored, strict=True):
+            assert_holds(*pair)
+    else:
+        assert found == (pytest.approx(stored, abs=1e-2) if isinstance(stored, float) else stored)
+
+
+def test_a_stored_folder_opens_whole(run, answers):
+    def printed(*arguments):
+        return json.loads(run(*arguments, "--json").out)
+
+    assert_holds(printed("audit", "model", "note.txt", "--top-k", 5), answers["audit"])
+    assert_holds(printed("jobs", "list", "model"), answers["jobs"])
+    assert printed("model", "retire", "model")["retired_codes"] == ["E78.5"]
+    assert "fixture" in run("keys", "list", "model").out
+    assert printed("index", "add", "model", "added.jsonl") == {"changed": 0, "unchanged": 1, "forgotten": 1}
+    assert run("index", "build", "model").code == 0
+    assert_holds(printed("audit", "model", "note.txt", "--top-k", 5), answers["audit"])

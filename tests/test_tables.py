@@ -1,0 +1,227 @@
+"""The usual ways of saving a table give the clean result, or a message that names the cause."""
+
+import csv
+import datetime
+import gzip
+import io
+import json
+import zipfile
+
+import openpyxl
+import pyarrow
+import pytest
+from pyarrow import parquet
+
+from exaudit.errors import InvalidInput
+from exaudit.notes.options import BadNote, Format, Reading
+from exaudit.notes.reader import read_all, read_notes
+from exaudit.notes.tables import json_records
+
+NOTES = [
+    ("007", "p1", 'Varón, "fumador"; tos\tseca|fiebre.\r\n\r\nid,text\nSin más.', ("0117", "117", "250.00", "250.0")),
+    ("8", "p2", "=Second note", ("042",)),
+    ("9", "", "No codes", ()),
+]
+HEADER = ["id", "patient_id", "text", "labels"]
+
+
+def rows(labels=";".join):
+    return [[note_id, patient, text, labels(codes)] for note_id, patient, text, codes in NOTES]
+
+
+def delimited(header=HEADER, body=None, above="", **dialect):
+    buffer = io.StringIO()
+    csv.writer(buffer, **dialect).writerows([header, *(rows() if body is None else body)])
+    return above + buffer.getvalue()
+
+
+def records(labels=list):
+    return [dict(zip(HEADER, row, strict=True)) for row in rows(labels)]
+
+
+def workbook(*sheets):
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    for table in sheets:
+        sheet = book.create_sheet()
+        for row in table:
+            sheet.append([value.replace("\r", "_x000D_") if isinstance(value, str) else value for value in row])
+            for cell in sheet[sheet.max_row]:
+                cell.data_type = "s" if isinstance(cell.value, str) else cell.data_type
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+def parquet_of(table, **options):
+    buffer = io.BytesIO()
+    parquet.write_table(pyarrow.Table.from_pylist(table), buffer, **options)
+    return buffer.getvalue()
+
+
+def read(tmp_path, name, content, **options):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    notes = read_all(tmp_path / name, Reading(**options))
+    return [(note.note_id, note.patient_id, note.text, note.labels) for note in notes]
+
+
+SAVED = {
+    "plain.csv": delimited(),
+    "unix.csv": delimited(lineterminator="\n", quoting=csv.QUOTE_ALL),
+    "old-mac.csv": delimited(lineterminator="\r", quoting=csv.QUOTE_ALL),
+    "semicolons.csv": delimited(body=rows(", ".join), above="sep=;\r\n", delimiter=";"),
+    "pipes.csv": delimited(body=rows("|".join), delimiter="|"),
+    "tabs-called.csv": delimited(delimiter="\t"),
+    "spaced.csv": delimited(quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "BOM.CSV": delimited().encode("utf-8-sig"),
+    "windows.csv": delimited().encode("cp1252"),
+    "excel-unicode.txt": delimited(delimiter="\t").encode("utf-16"),
+    "no-mark.tsv": delimited(delimiter="\t").encode("utf-16-le"),
+    "packed.tsv.gz": gzip.compress(delimited(delimiter="\t").encode()),
+    "titled.csv": delimited(above="Notes,,,\r\nReport:,March\r\n\r\n") + ",,,\r\n\r\n",
+    "renamed.csv": delimited([" Note ID", "SUBJECT_ID", "Note Text ", "ICD-9 Codes"]),
+    "indexed.csv": delimited(["", *HEADER], [[number, *row] for number, row in enumerate(rows())]),
+    "joined.csv": delimited(body=rows()[:1]) + "\ufeff" + delimited(body=rows()[1:]),
+    "python-lists.csv": delimited(body=rows(lambda codes: str(list(codes)))),
+    "postgres.csv": delimited(body=[[a, b or "NULL", c, d] for a, b, c, d in rows(lambda c: f"{{{','.join(c)}}}")]),
+    "guarded.csv": delimited(body=[[f"'{a}", b, c, f'="{d}"'] for a, b, c, d in rows()]),
+    "repeated-code.csv": delimited(body=rows(lambda codes: "\n".join(codes * 2))),
+    "row-for-each-code.csv": delimited(body=[[a, b, c, code] for a, b, c, d in NOTES for code in d or [""]]),
+    "array.json": json.dumps(records(), indent=2),
+    "wrapped.json": json.dumps({"count": 3, "notes": records(";".join)}),
+    "lines-called.json": "\n".join(map(json.dumps, records())),
+    "array-called.jsonl": json.dumps(records()),
+    "windows.json.gz": gzip.compress(json.dumps(records(), ensure_ascii=False).encode("cp1252")),
+    "lists.parquet": parquet_of(records(), row_group_size=2),
+    "cells.parquet": parquet_of([one | {"other": 1.5} for one in records("|".join)], compression="zstd"),
+    "plain.xlsx": workbook([HEADER, *rows()]),
+    "titled.xlsx": workbook([["Notes"]], [["March export"], [], HEADER, [], *rows(), [None]]),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_the_usual_ways_of_saving_give_the_clean_result(tmp_path, name):
+    assert read(tmp_path, name, SAVED[name]) == NOTES
+
+
+@pytest.mark.parametrize("name", ["plain.csv", "packed.tsv.gz", "array.json", "lines-called.json"])
+def test_standard_input(run, name):
+    content = SAVED[name].encode() if isinstance(SAVED[name], str) else SAVED[name]
+    assert json.loads(run("data", "check", "-", "--json", stdin=content).out)["splits"]["all"]["labels"] == 5
+
+
+def test_flags_name_the_columns(tmp_path):
+    table = delimited(
+        ["key", "who", "text", "Texto", "dx 1", "dx 2"], [["a", "b", "no", "Привет", "I10 J18.9", "0331"]]
+    )
+    options = {"id_column": "key", "patient_column": "WHO", "text_column": "texto", "label_separator": " "}
+    found = read(
+        tmp_path,
+        "a.dat",
+        table.encode("cp1251"),
+        **options,
+        label_columns=("dx 1", "dx 2"),
+        encoding="cp1251",
+        input_format=Format.CSV,
+    )
+    assert found == [("a", "b", "Привет", ("I10", "J18.9", "0331"))]
+
+
+def test_a_guess_at_the_encoding_is_reported(tmp_path):
+    told = []
+    read(tmp_path, "a.csv", SAVED["windows.csv"], notify=told.append)
+    assert ["Windows-1252" in message for message in told] == [True]
+
+
+def test_the_longest_note_in_one_cell(tmp_path):
+    text = 'a "b",\n' * 142_857
+    assert read(tmp_path, "a.csv", delimited(["text"], [[text]]))[0][2] == text
+
+
+@pytest.mark.parametrize("chunk", [1, 3, 7])
+def test_json_is_read_alike_wherever_its_chunks_end(tmp_path, monkeypatch, chunk):
+    monkeypatch.setattr(json_records, "_CHUNK", chunk)
+    content = json.dumps([one | {"more": [None, True, -1.5e10, float("-inf"), "🙂"]} for one in records()])
+    assert read(tmp_path, "a.json", content) == NOTES
+
+
+def test_a_second_table_gives_the_codes(tmp_path):
+    by_note = [[note_id, code] for note_id, _, _, codes in NOTES for code in codes]
+    (tmp_path / "codes.xlsx").write_bytes(workbook([["Note ID", "Code"], *by_note, ["unknown", "x"]]))
+    assert read(tmp_path, "a.csv", delimited(body=rows(lambda _: "old")), label_table=tmp_path / "codes.xlsx") == NOTES
+
+    (tmp_path / "dx.csv").write_text("ROW_ID,HADM_ID,ICD9_CODE\n2,55,0331\n1,66,042\n")
+    found = read(tmp_path, "b.csv", "ROW_ID,HADM_ID,TEXT\n1,55,a\n2,55,b\n", label_table=tmp_path / "dx.csv")
+    assert [labels for *_, labels in found] == [("0331",), ("0331",)]
+    with pytest.raises(InvalidInput, match="No id in"):
+        read(tmp_path, "c.csv", "HADM_ID,TEXT\n55.0,a\n", label_table=tmp_path / "dx.csv")
+
+
+def test_a_folder_of_documents_with_a_table_of_codes(tmp_path):
+    files = {
+        "a.txt": "one",
+        "b.html": "<p>two</p>",
+        "c.rtf": r"{\rtf1 three}",
+        "d.pdf": "%PDF",
+        "codes.csv": "id,code\nb,I10",
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    told = []
+    notes = read_all(tmp_path, Reading(label_table=tmp_path / "codes.csv", notify=told.append))
+    assert [(one.text, one.labels, one.extracted) for one in notes] == [
+        ("one", (), False),
+        ("two", ("I10",), True),
+        ("three", (), True),
+    ]
+    assert [".pdf (1)" in message for message in told] == [True]
+
+
+AMBIGUOUS = {
+    "two texts.csv": ("note,body\na,b", "--text-column"),
+    "twice.csv": ("text,labels,labels\na,b,c", "--label-column"),
+    "headless.csv": ("1,Known HTN,I10", "--text-column"),
+    "mixed.csv": ('text,labels\na,"I10;J18,9"', "--label-separator"),
+    "decimal comma.csv": ("text;labels\na;401,9", "decimal comma"),
+    "spaces.csv": ("text,labels\na,I10 J18.9", "--label-separator"),
+    "unquoted comma.csv": ("id,text\n1,fever, cough", "line 2: The row has 3 cells"),
+    "unquoted break.csv": ("id,text,labels\n1,fever\ncough,I10", "line 2: The row has 2 cells"),
+    "backslashes.csv": ('id,text\n1,"a \\"b\\" c"', "quote is out of place"),
+    "unclosed.csv": ('id,text\n1,ok\n2,"a\n3,b', "line 3: A quote"),
+    "two encodings.csv": ("text\nmás\n".encode() + "más".encode("cp1252"), "line 3: Some bytes"),
+    "number.xlsx": (workbook([["text", "labels"], ["a", 42]]), "row 2: A code is stored as a number"),
+    "date.xlsx": (workbook([["text", "labels"], ["a", datetime.date(2020, 3, 1)]]), "number or a date"),
+    "long id.xlsx": (workbook([["id", "text"], [10**17, "a"]]), "at most 15 digits"),
+    "cut.xlsx": (workbook([["id", "text"], ["1", "a" * 32_767]]), "Excel's limit"),
+    "error.xlsx": (workbook([["id", "text"], ["1", "#NAME?"]]), "spreadsheet's error"),
+    "two sheets.xlsx": (workbook([HEADER], [HEADER]), "--sheet"),
+    "float.parquet": (parquet_of([{"text": "a", "labels": 250.0}]), "stored as a number"),
+    "columns.json": ('{"text": {"0": "a", "1": "b"}}', "one record for each note"),
+    "cut.json": (SAVED["array.json"][:-30], "Not valid JSON"),
+    "packed.xlsx.gz": (gzip.compress(SAVED["plain.xlsx"]), "name the file itself"),
+    "old.xls": (b"\xd0\xcf\x11\xe0", "old or encrypted Office file"),
+    "really.txt": (b"%PDF-1.7", "a PDF"),
+}
+
+
+@pytest.mark.parametrize("name", AMBIGUOUS)
+def test_what_is_ambiguous_or_lost_is_named(tmp_path, name):
+    with pytest.raises(InvalidInput) as raised:
+        read(tmp_path, name, AMBIGUOUS[name][0])
+    assert AMBIGUOUS[name][1] in raised.value.message
+
+
+def test_a_bad_row_fails_alone_at_its_own_line(tmp_path):
+    (tmp_path / "a.csv").write_text('id,text\n1,"two\nlines"\n2,a,b\n3,"x"y\n4,last\n')
+    found = [(type(one) is BadNote, one.source[-1]) for one in read_notes(tmp_path / "a.csv")]
+    assert found == [(False, "2"), (True, "4"), (True, "5"), (False, "6")]
+
+
+def test_a_workbook_that_declares_entities_is_refused(tmp_path):
+    with (
+        zipfile.ZipFile(io.BytesIO(SAVED["plain.xlsx"])) as clean,
+        zipfile.ZipFile(buffer := io.BytesIO(), "w") as bomb,
+    ):
+        for name in clean.namelist():
+            entities = b'<!DOCTYPE a [<!ENTITY b "c">]>' * name.startswith("xl/worksheets")
+            bomb.writestr(name, entities + clean.read(name))
+    with pytest.raises(InvalidInput, match="damaged"):
+        read(tmp_path, "a.xlsx", buffer.getvalue())
