@@ -87,7 +87,7 @@ def test_wrong_arguments(run, folder, note):
     assert run("audit", folder, note, "--label", "i10").refused("no label 'i10'", "I10")
     assert run("score", "--server", "http://localhost", note).refused("HOST:PORT")
     assert run("model", "activate", folder, "../bundles").refused("no such model")
-    assert run("model", "rollback", folder).refused("No model was released before")
+    assert run("model", "rollback", folder).refused("no earlier release")
 
 
 def test_each_damaged_or_missing_part_of_a_bundle_is_refused_by_name(run, folder):

@@ -128,6 +128,13 @@ def test_health_is_true_for_each_service(folder, stand_in, redis_server):
         assert snapshot(folder) == before, "replicas only read the folder"
 
 
+def test_one_process_stays_ready_while_redis_is_down(folder, redis_server):
+    with Service(folder, **redis_server.settings) as service:
+        redis_server.kill()
+        eventually(lambda: not service.health("IndexService"))
+        assert (service.health(), service.get("/readyz")[0]) == (True, 200)
+
+
 def test_one_process_scores_on_while_qdrant_is_down(folder, stand_in):
     Keeper(ModelFolder(folder), Settings(**stand_in.settings)).rebuild()
     stand_in.stop()

@@ -234,7 +234,11 @@ def test_tls_and_mutual_tls(folder, serve, tmp_path):
         with pytest.MonkeyPatch.context() as patch:
             for name, value in environment(given).items():
                 patch.setenv(name, value)
-            return {"OK": True, "SERVER_UNREACHABLE": False}[reason_of(server.address)]
+            try:
+                with exaudit.connect(server.address) as model:
+                    return bool(model.audit(EXAMPLE))
+            except exaudit.ExauditError as error:
+                return {("SERVER_UNREACHABLE", True): False}[error.reason, "check TLS" in error.message]
 
     with serve(tls_cert=certificate, tls_key=key) as server:
         assert [works(server), works(server, stranger[0]), works(server, certificate)] == [False, False, True]

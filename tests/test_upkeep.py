@@ -90,7 +90,7 @@ def test_bad_changes_leave_the_folder_as_it_was(run, folder, twin):
     assert run("index", "add", folder, write_jsonl(twin.with_name("b.jsonl"), TWIN, {"text": "?"})).refused("line 2")
     assert run("index", "forget", folder).refused("at least one")
     assert run("index", "forget", folder, "--patient", "").refused("no empty id")
-    assert "warning: No precedent" in run("index", "forget", folder, "--note", "' OR 1 --").err
+    assert "no precedent has: 1" in run("index", "forget", folder, "--note", "' OR 1 --").err
     with exaudit.load(folder) as holder:
         holder.audit("HTN")
         assert run("index", "add", folder, twin).refused("--server")
@@ -110,7 +110,8 @@ def test_a_served_folder_is_kept_through_its_server(run, two_models, twin):
         assert ask("index", "add", twin)["unchanged"] == 1
         ask("model", "activate", second)
         assert (model.audit(EXAMPLE).model_version, "twin-id" in shown_ids(model.audit(EXAMPLE))) == (second, True)
-        assert ask("index", "forget", "--note", "twin-id")["forgotten"] == 1
+        erased = ask("index", "forget", "--note", "twin-id", "--patient", "mistyped")
+        assert (erased["forgotten"], erased["unmatched_ids"]) == (1, 1)
         ask("jobs", "watch", ask("index", "build", "--no-wait")["job_id"])
         ask("model", "rollback")
         assert "passed" in ask("index", "selftest")["message"]
@@ -118,7 +119,7 @@ def test_a_served_folder_is_kept_through_its_server(run, two_models, twin):
         assert (ask("index", "status")["pending_changes"], "twin-id" in shown_ids(model.audit(EXAMPLE))) == (0, False)
         assert ask("jobs", "list") == json.loads(run("jobs", "list", folder, "--json").out)
         failed = run("model", "rollback", "--server", service.address)
-        assert (failed.code, "No model was released before" in failed.err) == (1, True)
+        assert (failed.code, "no earlier release" in failed.err) == (1, True)
         assert run("jobs", "cancel", "--server", service.address, "nothing").refused("no such job")
     assert len(ModelFolder(folder).index_manifests()) == 2
 
@@ -214,6 +215,8 @@ def test_redis_holds_no_words_and_losing_it_costs_only_speed(folder, redis_serve
         assert (client.ttl(jobs), b"quokka" in b"".join(client.hvals(jobs))) == (-1, False)
         redis_server.kill()
         assert engine.audit(asked) == engine.audit(asked) == expected
+        with pytest.raises(exaudit.ExauditError, match=r"Notes forgotten: 1\. That is stored"):
+            admin.forget_notes([min(shown_ids(expected))], [])
 
 
 def test_the_documented_backup_restores(run, two_models, twin, tmp_path):

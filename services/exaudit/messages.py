@@ -198,6 +198,12 @@ class Recorded:
     forgotten: int = 0
 
 
+@dataclass(frozen=True)
+class Erased:
+    forgotten: int
+    unmatched_ids: int
+
+
 class JobKind(StrEnum):
     REBUILD = "rebuild"
     ACTIVATE = "activate"

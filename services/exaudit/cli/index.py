@@ -78,16 +78,18 @@ def forget(
     target, job = split_target(words, server)[0], None
     if isinstance(target, Path):
         with changes.changing_precedents(target) as engine:
-            count = forget(engine, notes or [], patients or [])
+            erased = forget(engine, notes or [], patients or [])
     else:
         with closing(open_admin(target)) as admin:
-            count, job = admin.forget_notes(notes or [], patients or [])
+            erased, job = admin.forget_notes(notes or [], patients or [])
             job = changes.follow(admin, job.job_id) if wait else job
-    if not count:
-        complain("No precedent has those ids. They may be forgotten already; check their spelling.", kind="warning")
-    _report(
-        {"forgotten": count}, f"Notes forgotten: {count:,}. Models keep whatever they learnt from them.", job, as_json
-    )
+    if erased.unmatched_ids:
+        complain(
+            f"Ids that no precedent has: {erased.unmatched_ids:,}. They may be forgotten already; check the spelling.",
+            kind="warning",
+        )
+    sentence = f"Notes forgotten: {erased.forgotten:,}. Models keep whatever they learnt from them."
+    _report(asdict(erased), sentence, job, as_json)
 
 
 def _report(counts: dict[str, int], sentence: str, job: Job | None, as_json: bool) -> None:

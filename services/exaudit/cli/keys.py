@@ -7,7 +7,7 @@ import typer
 
 from exaudit.access.rights import Right
 from exaudit.cli.arguments import AsJson, Folder
-from exaudit.cli.terminal import err, print_json, print_table, say
+from exaudit.cli.terminal import complain, err, print_json, print_table, say
 
 if TYPE_CHECKING:
     from exaudit.access.keys import Keys
@@ -32,6 +32,8 @@ def create(
 ) -> None:
     """Make a key and print it. From the first key on, every call needs one."""
     key = _keys(folder).create(name, rights)
+    if Right.EXEMPLARS in rights and Right.SCORE not in rights:
+        complain("This key cannot audit: the right exemplars is of use only with score.", kind="warning")
     err.print("Keep this key now: only its hash is stored. Callers set it as EXAUDIT_API_KEY.", soft_wrap=True)
     if as_json:
         print_json({"name": name, "key": key})

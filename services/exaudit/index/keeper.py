@@ -60,7 +60,7 @@ class Keeper:
         def change(live: Release) -> Release:
             if not live.earlier_models:
                 raise WrongState(
-                    "NOTHING_TO_ROLL_BACK", "No model was released before this one; use `exaudit model activate`."
+                    "NOTHING_TO_ROLL_BACK", "There is no earlier release to go back to; use `exaudit model activate`."
                 )
             return self._release(live.earlier_models[-1], live, live.earlier_models[:-1])
 

@@ -10,14 +10,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from exaudit.audit.engine import Engine
-from exaudit.errors import InvalidInput, Unavailable
+from exaudit.errors import InvalidInput, Overloaded, Unavailable
 from exaudit.index import status
 from exaudit.index.index import LEDGER
 from exaudit.index.ledger import Ledger
 from exaudit.jobs.queue import Queue
 from exaudit.jobs.storage import open_job_storage
 from exaudit.jobs.tasks import data_file
-from exaudit.messages import IndexStatus, Job, JobKind, JobRequest, ModelSummary, Provenance, Recorded
+from exaudit.messages import Erased, IndexStatus, Job, JobKind, JobRequest, ModelSummary, Provenance, Recorded
 from exaudit.model.tokens import Tokenizer
 from exaudit.notes.note import CodedNote, check_unicode
 
@@ -66,10 +66,12 @@ class Admin:
 
     def add_notes(self, notes: Sequence[CodedNote]) -> tuple[Recorded, Job]:
         Tokenizer().require_words(notes)
-        return self._folder.precedents.record(notes, Provenance.ADDED), self._catch_up()
+        recorded = self._folder.precedents.record(notes, Provenance.ADDED)
+        return recorded, self._catch_up(f"Notes added or corrected: {recorded.changed:,}.")
 
-    def forget_notes(self, note_ids: Sequence[str], patient_ids: Sequence[str]) -> tuple[int, Job]:
-        return forget(self._engine, note_ids, patient_ids), self._catch_up()
+    def forget_notes(self, note_ids: Sequence[str], patient_ids: Sequence[str]) -> tuple[Erased, Job]:
+        erased = forget(self._engine, note_ids, patient_ids)
+        return erased, self._catch_up(f"Notes forgotten: {erased.forgotten:,}.")
 
     def index_status(self) -> IndexStatus:
         return status.index_status(self._folder)
@@ -89,21 +91,25 @@ class Admin:
     def close(self) -> None:
         self._engine.close()
 
-    def _catch_up(self) -> Job:
-        return self.queue.submit(Job(job_id=_job_id(), kind=JobKind.CATCH_UP), may_share=True)
+    def _catch_up(self, stored: str) -> Job:
+        try:
+            return self.queue.submit(Job(job_id=_job_id(), kind=JobKind.CATCH_UP), may_share=True)
+        except (Unavailable, Overloaded) as error:
+            waits = "That is stored; the index catches up by itself once jobs run again."
+            raise type(error)(error.reason, f"{stored} {waits} {error.message}") from error
 
 
-def forget(engine: Engine, note_ids: Sequence[str], patient_ids: Sequence[str]) -> int:
+def forget(engine: Engine, note_ids: Sequence[str], patient_ids: Sequence[str]) -> Erased:
     """From this moment no audit shows the notes, though their vectors stay until the index catches up."""
     check_unicode(*note_ids, *patient_ids)
     if not (note_ids or patient_ids) or not all((*note_ids, *patient_ids)):
         raise InvalidInput("BAD_OPTION", "Name at least one note or patient to forget, and no empty id.")
-    count = engine.folder.precedents.forget(note_ids, patient_ids)
+    erased = engine.folder.precedents.forget(note_ids, patient_ids)
     # No entry can be found any more, since the key has changed. If Redis is away, their lifetime removes them.
     if engine.cache:
         with suppress(Unavailable):
             engine.cache.clear()
-    return count
+    return erased
 
 
 def _job_id(request_id: str = "") -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from exaudit.messages import IndexStatus, Job, JobRequest, ModelSummary, Recorded
+from exaudit.messages import Erased, IndexStatus, Job, JobRequest, ModelSummary, Recorded
 from exaudit.notes.note import CodedNote, check_unicode
 from exaudit.rpc.connection import Connection
 from exaudit.rpc.convert import from_message, to_message
@@ -36,12 +36,12 @@ class AdminClient:
         counts = {name: sum(getattr(reply, name) for reply in replies) for name in vars(Recorded())}
         return Recorded(**counts), from_message(Job, replies[-1].job)
 
-    def forget_notes(self, note_ids: Sequence[str], patient_ids: Sequence[str]) -> tuple[int, Job]:
+    def forget_notes(self, note_ids: Sequence[str], patient_ids: Sequence[str]) -> tuple[Erased, Job]:
         check_unicode(*note_ids, *patient_ids)
         reply = self._call(
             self._stub.ForgetNotes, index_pb2.ForgetNotesRequest(note_ids=note_ids, patient_ids=patient_ids)
         )
-        return reply.forgotten, from_message(Job, reply.job)
+        return Erased(reply.forgotten, reply.unmatched_ids), from_message(Job, reply.job)
 
     def index_status(self) -> IndexStatus:
         return from_message(IndexStatus, self._call(self._stub.GetIndex, index_pb2.GetIndexRequest()))

@@ -44,8 +44,8 @@ class IndexServicer(index_pb2_grpc.IndexServiceServicer):
         return pb.AddNotesResponse(**vars(recorded), job=_job(job))
 
     def ForgetNotes(self, request: pb.ForgetNotesRequest, context: ServicerContext) -> pb.ForgetNotesResponse:
-        forgotten, job = self._admin.forget_notes(list(request.note_ids), list(request.patient_ids))
-        return pb.ForgetNotesResponse(forgotten=forgotten, job=_job(job))
+        erased, job = self._admin.forget_notes(list(request.note_ids), list(request.patient_ids))
+        return pb.ForgetNotesResponse(**vars(erased), job=_job(job))
 
     def GetIndex(self, request: pb.GetIndexRequest, context: ServicerContext) -> pb.GetIndexResponse:
         return to_message(pb.GetIndexResponse, self._admin.index_status())

@@ -1,5 +1,7 @@
 """Errors to gRPC statuses and back."""
 
+import re
+
 import grpc
 from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
@@ -10,6 +12,8 @@ from exaudit.rpc.transport import MAX_REQUEST_BYTES, REQUEST_ID_HEADER
 DOMAIN = "exaudit"
 # Details travel as metadata, twice over; past 8 kB a client may see a complaint about their size in place of them.
 _MAX_MESSAGE_CHARACTERS = 500
+# gRPC has one status for every failure to connect, so only its own words tell these from an absent server.
+_HUNG_UP = re.compile(r"(?i)handshake|verification|peer name|socket closed|end of tcp|reset by peer|broken pipe")
 
 
 def to_status(error: ExauditError, request_id: str) -> grpc.Status:
@@ -38,10 +42,17 @@ def from_rpc_error(error: grpc.RpcError, address: str) -> ExauditError:
         return error_for(
             "INVALID_ARGUMENT", "MESSAGE_TOO_LARGE", f"A request may have {MAX_REQUEST_BYTES:,} bytes; split it."
         )
+    if code == grpc.StatusCode.UNAVAILABLE and _HUNG_UP.search(error.details() or ""):
+        return error_for(
+            code.name,
+            "SERVER_UNREACHABLE",
+            f"The connection to {address} was made, then broke. Unless the server has just stopped, check TLS: "
+            "EXAUDIT_TLS_SERVER_CA, that its certificate names this host, and whether it wants one from you.",
+        )
     reason, message = {
         grpc.StatusCode.UNAVAILABLE: (
             "SERVER_UNREACHABLE",
-            f"No exaudit service answers at {address}; start `exaudit serve`, or check the address and TLS.",
+            f"No exaudit service answers at {address}; start `exaudit serve`, or check the address.",
         ),
         grpc.StatusCode.DEADLINE_EXCEEDED: ("TIMEOUT", f"{address} did not answer in time; allow longer, or retry."),
         grpc.StatusCode.RESOURCE_EXHAUSTED: ("OVERLOADED", f"{address} has too many calls; retry, or add replicas."),

@@ -20,12 +20,14 @@ _log = logging.getLogger(__name__)
 
 
 class Health:
-    """The empty service name is healthy when every service of the process is."""
+    """The empty service name is healthy when the process can answer for notes, or else when its worker is."""
 
     def __init__(self, services: Sequence[Service], draining: threading.Event) -> None:
         self.servicer = health.HealthServicer()
         self._services, self._draining = services, draining
         self._reasons = {service.descriptor.full_name: "STARTING" for service in services}
+        # Jobs can wait for Redis; a load balancer must not drop a server that still audits.
+        self._vital = [name for name in self._reasons if not name.endswith("IndexService")] or list(self._reasons)
         self._lock = threading.Lock()
         self._threads = [threading.Thread(target=self._watch, args=(one,), daemon=True) for one in services]
 
@@ -37,7 +39,7 @@ class Health:
             thread.start()
 
     def is_ready(self) -> bool:
-        return not self._draining.is_set() and not any(self._reasons.values())
+        return not self._draining.is_set() and not any(self._reasons[name] for name in self._vital)
 
     def stop(self) -> None:
         self.servicer.enter_graceful_shutdown()
