@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from exaudit.messages import LabelInfo
-from exaudit.model.bundle import Bundle, ModelSettings
+from exaudit.model.bundle import Bundle, ModelSettings, write_bundle
 from exaudit.model.tokens import PADDING_ID, Tokenizer, Vocabulary
 from exaudit_trainer.blade import MultiBlade
-from exaudit_trainer.export import export
+from exaudit_trainer.export import network_content
 from exaudit_trainer.presets import PRESETS
 
 VOCABULARY = Vocabulary([f"w{number}" for number in range(50_000)])
@@ -29,7 +29,7 @@ def random_model(labels: int, bundles: Path) -> tuple[MultiBlade, Bundle]:
         model.global_head.bias[:labels] = -5
     settings = ModelSettings(preset=preset.name, tokenizer=Tokenizer(), filters=preset.filters)
     names = [LabelInfo(label=f"L{number}") for number in range(labels)]
-    return model, export(model, bundles, settings, VOCABULARY, names)
+    return model, write_bundle(bundles, network_content(model, settings, VOCABULARY, names))
 
 
 def zipf_notes(count: int, seed: int = 0) -> list[str]:

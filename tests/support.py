@@ -16,7 +16,8 @@ import pytest
 from exaudit.notes.corpus import read_corpus
 from exaudit.settings import Settings
 from exaudit_trainer.presets import PRESETS
-from exaudit_trainer.training import Choices, train
+from exaudit_trainer.run import Choices, make_task
+from exaudit_trainer.training import train
 
 ROOT = Path(__file__).parent.parent
 EXAUDIT = [sys.executable, "-m", "exaudit"]
@@ -33,7 +34,7 @@ TINY = replace(
 
 def train_tiny(data, out, settings=None, resume=False, **choices):
     choices = Choices(**{"preset": TINY} | choices)
-    return train(read_corpus(data, choices.seed), out, choices, settings or Settings(threads=1), resume)
+    return train(make_task(read_corpus(data, choices.seed), choices), out, settings or Settings(threads=1), resume)
 
 
 def write_jsonl(path, *records):

@@ -39,6 +39,15 @@ def test_a_sound_corpus_has_its_counts_and_no_problem(run, corpus):
     assert "median characters" in run("data", "check", corpus).out
 
 
+def test_check_counts_as_training_does_and_finds_cut_notes_and_spellings(run, tmp_path):
+    rows = ["id,patient_id,text,code", "a,p,one,E11.9", "a,p,one,I10", "b,q,first half,e119", "b,q,second half,e119"]
+    (tmp_path / "a.csv").write_text("\n".join(rows))
+    outcome = run("data", "check", tmp_path / "a.csv", "--json")
+    figures, found = json.loads(outcome.out)["splits"]["all"], findings(outcome)
+    assert (figures["notes"], figures["labels"]) == (len(read_all(tmp_path / "a.csv")), 3) == (3, 3)
+    assert list(found) == ["ids_of_several_texts", "codes_spelt_in_several_ways"]
+
+
 def test_check_finds_leaks_duplicates_and_mangled_codes(run, tmp_path):
     train = ["a,p1,same words,401.9;042", "b,p1,same  words,42;3.31", "c,1.2E+15,other,3.00E+02;1-Mar", "d,p3,...,"]
     (tmp_path / "train.csv").write_text("\n".join(["id,patient_id,text,labels", *train]))

@@ -12,11 +12,11 @@ from exaudit.errors import ExauditError
 from exaudit.messages import LabelInfo
 from exaudit.model import network
 from exaudit.model.blade import Blade
-from exaudit.model.bundle import ModelSettings
+from exaudit.model.bundle import ModelSettings, write_bundle
 from exaudit.model.tokens import PADDING_ID, Tokenizer, Vocabulary, padded
 from exaudit.settings import Settings
 from exaudit_trainer.blade import MultiBlade
-from exaudit_trainer.export import check_export, export
+from exaudit_trainer.export import check_export, network_content
 from tests.plain_blade import plain_fine_tune_loss, plain_forward
 
 WORDS = [f"w{number}" for number in range(12)]
@@ -51,7 +51,8 @@ def pair(tmp_path_factory):
     model = random_model(0, labels=150, dtype=torch.float32).eval()
     settings = ModelSettings(preset="random", tokenizer=Tokenizer(), filters=FILTERS)
     labels = [LabelInfo(label=str(number)) for number in range(150)]
-    bundle = export(model, tmp_path_factory.mktemp("random"), settings, Vocabulary(WORDS), labels)
+    content = network_content(model, settings, Vocabulary(WORDS), labels)
+    bundle = write_bundle(tmp_path_factory.mktemp("random"), content)
     return model, Blade(bundle, Settings(threads=2))
 
 

@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 
 import exaudit
 from exaudit.data.generated import EXAMPLE
+from exaudit.messages import LabelInfo
+from exaudit.model.scoring import retired_labels
 from exaudit.notes.cells import as_id
 from exaudit.notes.reader import read_all
 from exaudit.output.spreadsheet import as_text_cell
@@ -78,6 +80,11 @@ def test_a_retired_code_is_not_suggested_until_it_is_restored(run, two_models, c
     (table := tmp_path / "codes.csv").write_text("Description;Code\nx;I10\n")
     assert "Retired codes: 1." in run("model", "retire", folder, table, "--restore").out
     assert '"label": "I10"' in run("score", folder, "-", "--json", stdin=EXAMPLE.encode()).out
+
+
+def test_a_retired_code_needs_no_dot_unless_it_is_a_number():
+    labels = [LabelInfo(label=label) for label in ("E11.9", "04.2", "042")]
+    assert retired_labels(labels, {"e119", "042"}) == [0, 2]
 
 
 def test_csv_has_a_row_for_every_note_and_runs_no_formula(run, folder, tmp_path):

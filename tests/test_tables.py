@@ -225,3 +225,29 @@ def test_a_workbook_that_declares_entities_is_refused(tmp_path):
             bomb.writestr(name, entities + clean.read(name))
     with pytest.raises(InvalidInput, match="damaged"):
         read(tmp_path, "a.xlsx", buffer.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "labels", "said"),
+    [
+        ("a.tsv", 'id\ttext\n1\t"I feel awful\n2\tsepsis\n3\theight 70"\n', None, "line 2: Each line of this row"),
+        ("a.csv", "id,text\n01,a\n2,b\n", "id,code\n1,I10\n2,I10\n", "1 of its 2 ids are no note's"),
+    ],
+)
+def test_a_reading_that_may_be_wrong_is_said(tmp_path, name, content, labels, said):
+    (tmp_path / "codes.csv").write_text(labels or "")
+    warnings = []
+    read(tmp_path, name, content, label_table=labels and tmp_path / "codes.csv", notify=warnings.append)
+    assert [said in warning for warning in warnings] == [True]
+
+
+def test_numbered_code_columns_and_markup_in_a_cell(tmp_path):
+    table = "text,dx_code,dx_code_2,DX Code 3\n{\\rtf1 \\b HTN\\b0},I10,,N18.3\n<html><body>UTI</body></html>,,N39.0,\n"
+    assert [note[2:] for note in read(tmp_path, "a.csv", table)] == [("HTN", ("I10", "N18.3")), ("UTI", ("N39.0",))]
+
+
+def test_files_of_one_name_keep_apart(tmp_path):
+    for name in ("a/n.txt", "b/n.txt", "n.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("words")
+    assert [note.note_id for note in read_all(tmp_path)] == ["a/n", "b/n", "n"]

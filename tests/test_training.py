@@ -15,7 +15,8 @@ from exaudit.notes.reader import read_all
 from exaudit.settings import Settings
 from exaudit_trainer import fit
 from exaudit_trainer.blade import MultiBlade
-from exaudit_trainer.evaluation import evaluate
+from exaudit_trainer.evaluation.figures import figures_of
+from exaudit_trainer.evaluation.judged import judge
 from tests.support import ROOT, TINY, copy_folder, snapshot, train_tiny, write_jsonl
 
 KILLED_IN_FINE_TUNING = """
@@ -32,6 +33,10 @@ def save_then_die(self, **state):
 Checkpoint.save = save_then_die
 train_tiny(Path(sys.argv[1]), Path(sys.argv[2]))
 """
+
+
+def evaluate(*given):
+    return figures_of(judge(*given))
 
 
 def test_a_killed_run_resumes_to_the_very_same_model(corpus, folder, tmp_path):

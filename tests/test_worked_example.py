@@ -14,13 +14,13 @@ from exaudit.index.folder import ModelFolder
 from exaudit.index.keeper import Keeper
 from exaudit.messages import AuditRequest, LabelInfo, Note, Provenance, ScoreRequest, Status
 from exaudit.model.blade import Blade
-from exaudit.model.bundle import ModelSettings
+from exaudit.model.bundle import ModelSettings, write_bundle
 from exaudit.model.scoring import score
 from exaudit.model.tokens import Tokenizer, Vocabulary, padded
 from exaudit.notes.note import CodedNote
 from exaudit.settings import Settings
 from exaudit_trainer.blade import MultiBlade
-from exaudit_trainer.export import export
+from exaudit_trainer.export import network_content
 
 EXAMPLE = json.loads(Path(__file__).with_name("worked_example.json").read_text())
 LABELS, WEIGHTS = EXAMPLE["labels"], EXAMPLE["model"]
@@ -48,7 +48,8 @@ def module():
 
 def export_toy(module, parent):
     settings = ModelSettings(preset="toy", tokenizer=Tokenizer(), filters=module.filters)
-    return export(module, parent, settings, VOCABULARY, [LabelInfo(label=label) for label in LABELS])
+    labels = [LabelInfo(label=label) for label in LABELS]
+    return write_bundle(parent, network_content(module, settings, VOCABULARY, labels))
 
 
 @pytest.fixture(scope="module")

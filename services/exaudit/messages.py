@@ -83,6 +83,14 @@ class Span:
 
 
 @dataclass(frozen=True)
+class FocusTerms:
+    """What each part of the model gave the focus. They add up to its score."""
+
+    network: float = 0.0
+    phrase: float = 0.0
+
+
+@dataclass(frozen=True)
 class Snippet:
     """A precedent's matched token, `text`, in its context."""
 
@@ -138,6 +146,7 @@ class LabelResult(LabelInfo):
     neighbors: tuple[Neighbor, ...] = ()
     rules: RuleResults | None = None
     retired: bool = False
+    focus_terms: FocusTerms = FocusTerms()
 
 
 @dataclass(frozen=True, kw_only=True)

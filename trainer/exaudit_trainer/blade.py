@@ -89,11 +89,15 @@ class MultiBlade(nn.Module):
     def forward(self, notes: Sequence[Tensor]) -> Tensor:
         """[B, C] o' + max(s)."""
         pooled, starts = self.pool(notes)
+        logits: Tensor = self.global_head(pooled) + self.best_tokens(notes, pooled, starts)[0]
+        return logits
+
+    def best_tokens(self, notes: Sequence[Tensor], pooled: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
+        """[B, C] max(s); [B, C] the first token that has it."""
         weight, bias = self.local_head.difference()
         weight = weight.T.contiguous()
-        best = [self.token_scores(*one, weight, bias).amax(dim=0) for one in zip(notes, pooled, starts, strict=True)]
-        logits: Tensor = self.global_head(pooled) + torch.stack(best)
-        return logits
+        best = [column_max(self.token_scores(*one, weight, bias)) for one in zip(notes, pooled, starts, strict=True)]
+        return torch.stack([scores for scores, _ in best]), torch.stack([tokens for _, tokens in best])
 
     def base_loss(self, notes: Sequence[Tensor], targets: Tensor, labels: int | None = None) -> Tensor:
         """Over the first `labels` labels, which are the commonest."""

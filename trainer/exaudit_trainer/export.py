@@ -1,7 +1,6 @@
 """A trained module to a bundle, and the check that the two agree."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,7 +11,7 @@ from exaudit.messages import LabelInfo
 from exaudit.model import bundle
 from exaudit.model.arrays import Floats
 from exaudit.model.blade import Blade
-from exaudit.model.bundle import Bundle, BundleContent, ModelSettings
+from exaudit.model.bundle import BundleContent, ModelSettings
 from exaudit.model.tokens import Vocabulary
 from exaudit_trainer import graphs
 from exaudit_trainer.blade import MultiBlade
@@ -20,14 +19,9 @@ from exaudit_trainer.blade import MultiBlade
 TOLERANCE = 1e-3
 
 
-def export(
-    model: MultiBlade,
-    parent: Path,
-    settings: ModelSettings,
-    vocabulary: Vocabulary,
-    labels: list[LabelInfo],
-    trained_on: frozenset[bytes] = frozenset(),
-) -> Bundle:
+def network_content(
+    model: MultiBlade, settings: ModelSettings, vocabulary: Vocabulary, labels: list[LabelInfo]
+) -> BundleContent:
     convolution = _array(model.embeddings), [_array(weight) for weight in model.weights], _array(model.bias)
     token_weights, token_bias = map(_array, model.local_head.difference())
     parts = {
@@ -35,8 +29,7 @@ def export(
         bundle.WINDOWS: graphs.windows_graph(*convolution),
         bundle.HEAD: graphs.head_graph(*map(_array, model.global_head.difference())),
     }
-    content = BundleContent(settings, vocabulary, labels, trained_on, parts, token_weights.T, token_bias)
-    return bundle.write_bundle(parent, content)
+    return BundleContent(settings, vocabulary, labels, parts, token_weights.T, token_bias)
 
 
 @torch.no_grad()
@@ -51,6 +44,7 @@ def check_export(model: MultiBlade, exported: Blade, texts: Iterable[str]) -> No
         # token scores are then compared for those windows.
         starts = torch.from_numpy(analysis.pooled.starts).to(weight.device)
         scores = model.token_scores(note, pooled, starts, weight.T.contiguous(), bias)
+        scores[analysis.phrases.tokens, analysis.phrases.labels] += torch.from_numpy(analysis.phrases.values).to(scores)
         focus = analysis.focus_tokens[:1]
         _compare("pooled vector", analysis.pooled.values, pooled)
         _compare("winning windows", analysis.pooled.values, _outputs_at(model, note, starts).relu())

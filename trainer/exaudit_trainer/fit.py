@@ -55,9 +55,9 @@ class Fit:
         self._optimizer.load_state_dict(state["optimizer"])
         self._position = Position(**state["position"])
 
-    def run(self, checkpoint: Checkpoint, progress: Progress) -> None:
-        """Leave the model with the weights of the best fine-tuning epoch."""
-        while self._position.phase != Phase.DONE:
+    def run(self, checkpoint: Checkpoint, progress: Progress, until: Phase = Phase.DONE) -> None:
+        """Leave the model with the weights of the best epoch of the phase before `until`."""
+        while self._position.phase < until:
             self._train_epoch(progress)
             self._judge_epoch()
             if self._phase_is_over():

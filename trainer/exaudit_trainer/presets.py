@@ -40,6 +40,13 @@ class Preset:
     """The dev figure that picks the epoch: precision at this k, or else micro average precision."""
     tune_threshold: bool
 
+    phrases: bool = False
+    """Whether token scores have a phrase term, weighted against the network on dev."""
+    min_notes_per_label: int = 1
+    """The network leaves rarer labels to the phrases."""
+    reserves_dev: bool = False
+    """Whether half of dev is kept from all tuning, so that it can calibrate verdicts."""
+
 
 _DEFAULT = Preset(
     name="default",
@@ -57,6 +64,9 @@ _DEFAULT = Preset(
     fine_tune_epochs=40,
     patience=8,
     tune_threshold=True,
+    phrases=True,
+    min_notes_per_label=5,
+    reserves_dev=True,
 )
 
 # The paper gives neither the batch size, nor the number of epochs, nor Adadelta's rate; those are ours.

@@ -37,6 +37,9 @@ def _print_label(label: LabelResult, texts: dict[str, str]) -> None:
     figures = f"probability {label.probability:.3f}, logit {label.logit:+.1f}"
     _print(Text(f"{outcome}: {figures}; in {label.training_frequency:,} training notes", "dim"), indent=4)
 
+    if label.focus_terms.phrase:
+        terms = "focus score {:+.1f}: network {network:+.1f}, phrase {phrase:+.1f}"
+        _print(Text(terms.format(label.focus.score, **vars(label.focus_terms)), "dim"), indent=4)
     if not label.evidence:
         _print(Text("no word carries it alone; the strongest is", "dim"), indent=4)
     for span in label.evidence[:SPANS_SHOWN] or [label.focus]:

@@ -4,11 +4,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 from exaudit.model.tokens import Tokenizer
 from exaudit.notes.corpus import SPLITS, corpus_descriptions, split_files
-from exaudit.notes.note import CodedNote, text_digest
+from exaudit.notes.note import CodedNote, plain_code, text_digest
 from exaudit.notes.options import BadNote, Reading
 from exaudit.notes.reader import read_notes
 
@@ -74,15 +75,25 @@ class _Checker:
         self.tallies: dict[str, _Tally] = {}
         self.found: dict[str, list[str]] = defaultdict(list)
         self._texts: dict[bytes, tuple[str, str]] = {}
+        self._ids: dict[tuple[str, str], str] = {}
         self._patients: dict[str, str] = {}
         self._crossing: set[str] = set()
 
     def read(self, split: str, path: Path, reading: Reading, show_count: Callable[[int], None]) -> None:
         tally = self.tallies[split] = _Tally()
+        one_code_rows: dict[tuple[str, str, bytes], set[str]] = defaultdict(set)
         for note in read_notes(path, reading):
             if isinstance(note, BadNote):
                 self.found["bad_notes"].append(note.as_error().message)
                 continue
+            # As in training, a row that repeats a note for one more code is merged into it.
+            identity = (note.note_id, note.patient_id, text_digest(note.text))
+            if note.note_id and len(note.labels) == 1:
+                is_repeat, codes = identity in one_code_rows, one_code_rows[identity]
+                tally.labels.update({*note.labels} - codes if is_repeat else ())
+                codes.update(note.labels)
+                if is_repeat:
+                    continue
             tally.add(note)
             show_count(len(tally.lengths))
             if not Tokenizer().has_words(note.text):
@@ -95,6 +106,9 @@ class _Checker:
         if first != note.source:
             name = "duplicate_notes" if first_split == split else "notes_in_two_splits"
             self.found[name].append(f"{note.source} repeats {first}")
+        elif note.note_id != note.encounter_id and note.note_id:
+            earlier = self._ids.setdefault((note.patient_id, note.note_id), note.source)
+            self.found["ids_of_several_texts"] += [f"{note.source} has the id of {earlier}"] * (earlier != note.source)
         other = self._patients.setdefault(note.patient_id, split)
         if note.patient_id and other != split and note.patient_id not in self._crossing:
             self._crossing.add(note.patient_id)
@@ -112,7 +126,9 @@ _FINDINGS = {
     "mangled_codes": ("problem", "A spreadsheet turned these into numbers or dates; export the column as text."),
     "mangled_ids": ("problem", "A spreadsheet rounded these ids, so patients may be merged; export them as text."),
     "codes_that_may_have_lost_zeros": ("warning", "If a spreadsheet dropped the zeros, export the column as text."),
-    "duplicate_notes": ("warning", "They count twice, unless they only repeat a note for one more code."),
+    "duplicate_notes": ("warning", "They count twice; keep one of each."),
+    "ids_of_several_texts": ("warning", "If a note is cut into several rows, join them: each would get all its codes."),
+    "codes_spelt_in_several_ways": ("warning", "Each spelling is a label of its own; make them alike."),
     "no_patient_ids": ("warning", "One patient's notes may land in train and in test; give --patient-column."),
     "labels_not_in_train": ("warning", "The model cannot learn these, and they count as misses."),
 }
@@ -127,8 +143,11 @@ def check_corpus(path: Path, reading: Reading, show_count: Callable[[int], None]
     labels = {label for tally in tallies.values() for label in tally.labels}
 
     found["missing_splits"] = [split for split in SPLITS if files and split not in files]
-    found["no_labels"] = [] if trained else [str(path)]
-    found["no_patient_ids"] = [] if any(tally.patients for tally in tallies.values()) else [str(path)]
+    if any(tally.lengths for tally in tallies.values()) or not found["bad_notes"]:
+        found["no_labels"] = [] if trained else [str(path)]
+        found["no_patient_ids"] = [] if any(tally.patients for tally in tallies.values()) else [str(path)]
+    spellings = (sorted(group) for _, group in groupby(sorted(labels, key=plain_code), key=plain_code))
+    found["codes_spelt_in_several_ways"] = [", ".join(group) for group in spellings if len(group) > 1]
     found["labels_not_in_train"] = sorted(labels - trained.keys())
     found["mangled_codes"] = sorted(one for one in labels if _SCIENTIFIC.fullmatch(one) or _DATE.fullmatch(one))
     found["codes_that_may_have_lost_zeros"] = _short_of_zeros(labels, corpus_descriptions(path, reading).keys())

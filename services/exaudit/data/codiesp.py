@@ -44,8 +44,8 @@ def get_codiesp(source: str, out: Path, diagnoses_only: bool, progress: Progress
             return _convert(Path(source), out, diagnoses_only)
         with Path(source).open("rb") as file:
             return _convert_archive(file, out, diagnoses_only)
-    except FileNotFoundError:
-        raise _not_codiesp("it, or a file of it, does not exist") from None
+    except FileNotFoundError as error:
+        raise _not_codiesp(f"{error.filename or 'a file of it'} does not exist") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError):
         raise _not_codiesp("it is damaged, or has another layout") from None
 

@@ -24,7 +24,7 @@ from exaudit.notes.tables.rows import Header, column_key
 
 Kind = Literal["diagnosis", "procedure"]
 _TABLES: dict[Kind, str] = {"diagnosis": "diagnoses", "procedure": "procedures"}
-_COLUMNS = "subject_id hadm_id text category note_seq icd9_code icd_code icd_version long_title"
+_COLUMNS = "subject_id hadm_id text category note_seq iserror icd9_code icd_code icd_version long_title"
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,9 @@ def convert_mimic(sources: Sequence[Path], out: Path, choices: Choices, reading:
         ]
         if not stays:
             raise InvalidInput(
-                "NO_NOTES", "No admission has both a discharge summary and a code; the open demos have no notes."
+                "NO_NOTES",
+                "No admission has both a discharge summary and a code; give notes and codes of one release of MIMIC. "
+                "The open demos have no notes.",
             )
         splits = _split(stays, choices, reading)
         used = sorted({label for notes in splits.values() for note in notes for label in note.labels})
@@ -132,7 +134,8 @@ def _spool_summaries(tables: _Tables, spool: sqlite3.Connection) -> dict[str, st
     )
     patients = {}
     for row in tables.rows("noteevents", "discharge", required="text"):
-        if row["hadm_id"] and row["text"].strip() and row.get("category", "Discharge summary") == "Discharge summary":
+        is_summary = row.get("category", "Discharge summary") == "Discharge summary"
+        if is_summary and row["hadm_id"] and row["text"].strip() and row["iserror"] in ("", "0"):
             patients[row["hadm_id"]] = row["subject_id"]
             spool.execute("INSERT INTO notes VALUES (?, ?, ?)", (row["hadm_id"], row["note_seq"], row["text"]))
     return patients

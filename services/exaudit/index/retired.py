@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from exaudit.index.folder import ModelFolder
+from exaudit.notes.note import plain_code
 from exaudit.storage import Record
 
 
@@ -18,5 +19,6 @@ def retired_codes(folder: ModelFolder) -> frozenset[str]:
 
 def change_retired(folder: ModelFolder, retire: Collection[str] = (), restore: Collection[str] = ()) -> None:
     with folder.lock("retiring-codes", wait=10):
-        codes = retired_codes(folder).union(retire).difference(restore)
+        restored = set(map(plain_code, restore))
+        codes = (code for code in retired_codes(folder).union(retire) if plain_code(code) not in restored)
         _RetiredFile(codes=tuple(sorted(codes))).write(folder.retired_file)

@@ -8,6 +8,7 @@ from exaudit.metrics import stage
 from exaudit.model.arrays import Floats, Ints
 from exaudit.model.bundle import TOKEN_BIAS, TOKEN_WEIGHTS, Bundle
 from exaudit.model.network import Network, Pooled
+from exaudit.model.phrases import NO_PHRASES, PhraseScores
 from exaudit.model.token_scores import Coverage, TokenHead
 from exaudit.model.tokens import Tokens, padded
 from exaudit.settings import Settings
@@ -19,6 +20,7 @@ class Analysis:
     padded_ids: Ints
     pooled: Pooled
     coverage: Coverage
+    phrases: PhraseScores
     global_logits: Floats
     """[C] The paper's o'."""
     focus_scores: Floats
@@ -41,6 +43,7 @@ class Blade:
         self.labels = bundle.labels
         self.label_numbers = {info.label: number for number, info in enumerate(self.labels)}
         self._vocabulary = bundle.vocabulary
+        self._phrases = bundle.phrases
         self._network = Network(bundle, settings)
         self._token_head = TokenHead(
             bundle.array(TOKEN_WEIGHTS), bundle.array(TOKEN_BIAS), bundle.settings.filters, settings.threads
@@ -52,14 +55,22 @@ class Blade:
             ids = padded(self._vocabulary.encode(tokens.words))
         with stage("convolution"):
             pooled = self._network.pool(ids)
+        with stage("phrases"):
+            phrases = self._phrases.score(text, tokens) if self._phrases else NO_PHRASES
         with stage("heads"):
-            coverage = self._token_head.cover(pooled, len(tokens.words))
-            focus_scores, focus_tokens = self._token_head.best(coverage)
+            coverage = self._token_head.cover(pooled, len(tokens.words), phrases)
+            focus_scores, focus_tokens = self._token_head.best(coverage, phrases)
             global_logits = self._network.global_logits(pooled)
-        return Analysis(tokens, ids, pooled, coverage, global_logits, focus_scores, focus_tokens)
+        return Analysis(tokens, ids, pooled, coverage, phrases, global_logits, focus_scores, focus_tokens)
 
     def token_scores(self, analysis: Analysis, label: int) -> Floats:
-        return self._token_head.scores(analysis.coverage, label)
+        network, phrase = self.token_terms(analysis, label)
+        return network + phrase
+
+    def token_terms(self, analysis: Analysis, label: int) -> tuple[Floats, Floats]:
+        """[N], [N] What the network and the phrases give each token."""
+        network = self._token_head.scores(analysis.coverage, label)
+        return network, analysis.phrases.of_label(label, len(network))
 
     def exemplars(self, analysis: Analysis, tokens: Ints) -> Floats:
         return self._network.exemplars(analysis.padded_ids, analysis.pooled, np.asarray(tokens, dtype=np.int64))

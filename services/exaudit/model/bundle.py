@@ -17,6 +17,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter
 from exaudit.errors import Damaged
 from exaudit.messages import LabelInfo
 from exaudit.model.arrays import Floats
+from exaudit.model.phrases import PhraseTable
 from exaudit.model.tokens import Tokenizer, Vocabulary
 from exaudit.storage import Record, make_private_folder, replacing, sync_folder
 
@@ -24,6 +25,8 @@ MANIFEST = "bundle.json"
 POOL, HEAD, WINDOWS = "pool.onnx", "head.onnx", "windows.onnx"
 TOKEN_WEIGHTS, TOKEN_BIAS = "token_weights.npy", "token_bias.npy"
 SETTINGS, VOCABULARY, LABELS, TRAINED_ON = "settings.json", "vocabulary.json", "labels.json", "trained_on.json"
+PHRASES, TUNED_ON = "phrases.npy", "tuned_on.json"
+"""Optional, and since format 2."""
 
 _FIX = "restore the bundle from a backup, or train again"
 _LABELS = TypeAdapter(list[LabelInfo])
@@ -48,6 +51,7 @@ class ModelSettings(BaseModel):
 
 
 class Manifest(Record):
+    newest_format = 2
     fix = _FIX
 
     created: datetime
@@ -63,11 +67,13 @@ class BundleContent:
     settings: ModelSettings
     vocabulary: Vocabulary
     labels: list[LabelInfo]
-    trained_on: frozenset[bytes]
     graphs: Mapping[str, bytes]
     token_weights: Floats
     """[filters, labels]: the local head's on row less its off row, for each label."""
     token_bias: Floats
+    phrases: PhraseTable | None = None
+    trained_on: frozenset[bytes] = frozenset()
+    tuned_on: frozenset[bytes] = frozenset()
 
 
 class Bundle:
@@ -95,7 +101,18 @@ class Bundle:
     @cached_property
     def trained_on(self) -> frozenset[bytes]:
         """The text digest of every training note."""
-        return frozenset(map(bytes.fromhex, json.loads(self.read(TRAINED_ON))))
+        return self._digests(TRAINED_ON)
+
+    @cached_property
+    def tuned_on(self) -> frozenset[bytes] | None:
+        """Of every note that chose an epoch, a weight or the threshold. A bundle of format 1 does not say."""
+        return self._digests(TUNED_ON) if TUNED_ON in self.manifest.checksums else None
+
+    @cached_property
+    def phrases(self) -> PhraseTable | None:
+        if PHRASES not in self.manifest.checksums:
+            return None
+        return PhraseTable.from_bytes(self.read(PHRASES), len(self.labels))
 
     def array(self, part: str) -> Floats:
         array: Floats = np.load(io.BytesIO(self.read(part)), allow_pickle=False)
@@ -114,6 +131,9 @@ class Bundle:
         for part in self.manifest.checksums:
             self.read(part)
 
+    def _digests(self, part: str) -> frozenset[bytes]:
+        return frozenset(map(bytes.fromhex, json.loads(self.read(part))))
+
     def _damaged(self, part: str) -> Damaged:
         return Damaged("BUNDLE_DAMAGED", f"{self.path / part} is missing, damaged or from another model; {_FIX}.")
 
@@ -127,10 +147,12 @@ def write_bundle(parent: Path, content: BundleContent) -> Bundle:
         SETTINGS: content.settings.model_dump_json(indent=1).encode(),
         VOCABULARY: json.dumps(content.vocabulary.words).encode(),
         LABELS: _LABELS.dump_json(content.labels, indent=1),
-        TRAINED_ON: json.dumps(sorted(digest.hex() for digest in content.trained_on)).encode(),
+        TRAINED_ON: _digest_list(content.trained_on),
+        TUNED_ON: _digest_list(content.tuned_on),
+        **({PHRASES: content.phrases.to_bytes()} if content.phrases else {}),
     }
     checksums = {name: hashlib.sha256(part).hexdigest() for name, part in parts.items()}
-    manifest = Manifest(created=datetime.now(UTC), checksums=checksums)
+    manifest = Manifest(format=Manifest.newest_format, created=datetime.now(UTC), checksums=checksums)
     make_private_folder(parent)
     draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=parent))
     try:
@@ -138,12 +160,12 @@ def write_bundle(parent: Path, content: BundleContent) -> Bundle:
             with replacing(draft / name) as file:
                 file.write(part)
         manifest.write(draft / MANIFEST)
-        return publish_bundle(draft, parent)
+        return _publish(draft, parent)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def publish_bundle(source: Path, parent: Path) -> Bundle:
+def _publish(source: Path, parent: Path) -> Bundle:
     """Move a finished bundle into `parent`. If that version is there already, its parts are replaced by equal ones."""
     target = parent / Manifest.read(source / MANIFEST).model_version
     make_private_folder(parent)
@@ -154,6 +176,10 @@ def publish_bundle(source: Path, parent: Path) -> Bundle:
         source.rename(target)
     sync_folder(parent)
     return Bundle(target)
+
+
+def _digest_list(digests: frozenset[bytes]) -> bytes:
+    return json.dumps(sorted(digest.hex() for digest in digests)).encode()
 
 
 def _npy(array: Floats) -> bytes:

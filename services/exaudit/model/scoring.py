@@ -9,14 +9,14 @@ from scipy.special import expit
 
 from exaudit import metrics
 from exaudit.errors import InvalidInput
-from exaudit.messages import LabelInfo, LabelResult, ModelInfo, Result, ScoreRequest
+from exaudit.messages import FocusTerms, LabelInfo, LabelResult, ModelInfo, Result, ScoreRequest
 from exaudit.model.arrays import Bools, Floats, Ints
 from exaudit.model.blade import Analysis, Blade
 from exaudit.model.evidence import Spans
 from exaudit.model.spans import quote_spans
 from exaudit.model.tokens import UNKNOWN_ID
 from exaudit.notes.encounters import unpack
-from exaudit.notes.note import MAX_CHARACTERS, whole_text
+from exaudit.notes.note import MAX_CHARACTERS, plain_code, whole_text
 from exaudit.notes.requests import MAX_LABELS, check_request
 
 
@@ -45,7 +45,9 @@ def score(model: Blade, request: ScoreRequest, retired: Set[str] = frozenset()) 
 
 def retired_labels(labels: Sequence[LabelInfo], retired: Set[str]) -> list[int]:
     """The positions of the labels that the list names, as a label or by their code."""
-    return [at for at, one in enumerate(labels) if one.label in retired or one.code in retired] if retired else []
+    if not (listed := set(map(plain_code, retired))):
+        return []
+    return [at for at, one in enumerate(labels) if plain_code(one.label) in listed or plain_code(one.code) in listed]
 
 
 def _report(model: Blade, analysis: Analysis, request: ScoreRequest, is_retired: Bools) -> Result:
@@ -54,19 +56,22 @@ def _report(model: Blade, analysis: Analysis, request: ScoreRequest, is_retired:
     chosen = _choose_labels(model, logits, request, is_retired)
     focus_tokens = analysis.focus_tokens[chosen]
     exemplars = model.exemplars(analysis, focus_tokens).tolist() if request.include_exemplars else [()] * len(chosen)
-    labels = tuple(
-        LabelResult(
+
+    def explained(label: int, token: int, exemplar: Sequence[float]) -> LabelResult:
+        network, phrase = model.token_terms(analysis, label)
+        return LabelResult(
             **vars(model.labels[label]),
             logit=float(logits[label]),
             probability=float(expit(logits[label])),
             predicted=bool(logits[label] > 0 and not is_retired[label]),
             focus=spans.of_tokens(token, token, analysis.focus_scores[label]),
-            evidence=spans.evidence(model.token_scores(analysis, label), analysis.global_logits[label]),
+            focus_terms=FocusTerms(float(network[token]), float(phrase[token])),
+            evidence=spans.evidence(network + phrase, analysis.global_logits[label]),
             exemplar=tuple(exemplar),
             retired=bool(is_retired[label]),
         )
-        for label, token, exemplar in zip(chosen.tolist(), focus_tokens.tolist(), exemplars, strict=True)
-    )
+
+    labels = tuple(map(explained, chosen.tolist(), focus_tokens.tolist(), exemplars))
     result = Result(model_version=model.model_version, truncated=analysis.tokens.truncated, labels=labels)
     return quote_spans(result, request.note, request.offset_unit)
 

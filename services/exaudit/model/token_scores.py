@@ -1,8 +1,8 @@
 """The decomposition of the max-pool into a score for each token and label.
 
-A token's score is the label's bias plus weight * pooled value for each filter whose winning window covers the token.
+The network's term is the label's bias plus weight * pooled value for each filter whose winning window covers the token.
 A filter covers at most 5 tokens however long the note is, so the tokens x filters matrix is kept sparse, and all the
-tokens that no filter covers share one row. Rows add their filters in one order, so exact ties stay exact.
+tokens that no filter or phrase covers share one row. Rows add their filters in one order, so exact ties stay exact.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from exaudit.model.arrays import Floats, Ints
 from exaudit.model.network import Pooled
+from exaudit.model.phrases import PhraseScores
 from exaudit.model.tokens import PADDING
 
 LABEL_BLOCK = 128
@@ -41,13 +42,13 @@ class TokenHead:
         self._offset = np.concatenate([np.arange(width) for width in widths])
         self._map = ThreadPoolExecutor(threads).map if threads > 1 and len(self._blocks) > 1 else map
 
-    def cover(self, pooled: Pooled, length: int) -> Coverage:
+    def cover(self, pooled: Pooled, length: int, phrases: PhraseScores) -> Coverage:
         token = pooled.starts[self._filter] + self._offset - PADDING
         counts = (token >= 0) & (token < length) & (pooled.values[self._filter] > 0)
         token, filters = token[counts], self._filter[counts]
 
         covered = np.zeros(length, dtype=bool)
-        covered[token] = True
+        covered[token] = covered[phrases.tokens] = True
         first_uncovered = covered.argmin()
         has_row = covered.copy()
         has_row[first_uncovered] = True
@@ -58,19 +59,21 @@ class TokenHead:
         matrix = csr_array((pooled.values[filters], (rows[token], filters)), shape=(len(tokens), len(pooled.values)))
         return Coverage(matrix, tokens, rows)
 
-    def best(self, coverage: Coverage) -> tuple[Floats, Ints]:
+    def best(self, coverage: Coverage, phrases: PhraseScores) -> tuple[Floats, Ints]:
         """[C], [C] Each label's largest token score, and the first token that has it."""
 
-        def best_in(block: Floats) -> tuple[Floats, Ints]:
-            sums = coverage.matrix @ block
+        def best_in(block: int) -> tuple[Floats, Ints]:
+            first = block * LABEL_BLOCK
+            sums, own = coverage.matrix @ self._blocks[block], phrases.between(first, first + LABEL_BLOCK)
+            sums[coverage.rows[own.tokens], own.labels - first] += own.values
             largest = sums.max(axis=0)
             return largest, (sums == largest).argmax(axis=0)
 
-        sums, rows = zip(*self._map(best_in, self._blocks), strict=True)
+        sums, rows = zip(*self._map(best_in, range(len(self._blocks))), strict=True)
         return np.concatenate(sums) + self._bias, coverage.tokens[np.concatenate(rows)]
 
     def scores(self, coverage: Coverage, label: int) -> Floats:
-        """[N] One label's score for every token."""
+        """[N] The network's term of one label's score, for every token."""
         block, column = divmod(label, LABEL_BLOCK)
         scores: Floats = coverage.matrix @ self._blocks[block][:, column] + self._bias[label]
         return scores[coverage.rows]

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from exaudit.errors import InvalidInput
 from exaudit.notes import cells
+from exaudit.notes.markup import text_if_markup
 from exaudit.notes.note import CodedNote, clean_labels
 from exaudit.notes.options import Reading
 from exaudit.notes.tables.rows import Header, Row, bad_record, column_key, names_of
@@ -58,12 +59,20 @@ LABELS = Column(
 )
 
 
+def usual_label_columns(names: Sequence[str]) -> list[int | None]:
+    """The column with a usual name, and any numbered ones such as dx_code_2."""
+    usual = LABELS.keys()
+    numbered = [at for at, name in enumerate(names) if name not in usual and name.rstrip("0123456789") in usual]
+    return [LABELS.find(names), *numbered]
+
+
 def notes_header(reading: Reading) -> Header:
     text = TEXT.keys(reading.text_column)
     others = NOTE_ID.keys(reading.id_column) | PATIENT.keys(reading.patient_column)
     others |= ENCOUNTER.keys(reading.encounter_column) | LABELS.keys(*reading.label_columns) | {"evidence"}
-    wanted = repr(reading.text_column or "text")
-    return Header(text, text | others, f"No column is called {wanted} or the like; name the notes' with --text-column.")
+    if reading.text_column:
+        return Header(text, text | others, f"No column is called {reading.text_column!r}; check --text-column.")
+    return Header(text, text | others, "No column is called 'text' or the like; name the notes' with --text-column.")
 
 
 @dataclass(frozen=True)
@@ -87,16 +96,19 @@ def note_from_row(row: Row, reading: Reading) -> CodedNote:
         for position in (layout.note_id, layout.patient, layout.encounter)
     )
     text = cells.as_text(row.cells[layout.text])
+    evidence = () if layout.evidence is None else cells.as_spans(row.cells[layout.evidence], len(text))
+    words = None if evidence else text_if_markup(text)
     labels = (
         code for position in layout.labels for code in cells.as_labels(row.cells[position], reading.label_separator)
     )
     return CodedNote(
-        text=text,
+        text=text if words is None else words,
+        extracted=words is not None,
         note_id=encounter_id if layout.note_id is None else note_id,
         patient_id=patient_id,
         encounter_id=encounter_id,
         labels=clean_labels(labels),
-        evidence=() if layout.evidence is None else cells.as_spans(row.cells[layout.evidence], len(text)),
+        evidence=evidence,
         source=row.source,
     )
 
@@ -111,7 +123,7 @@ def _layout(names: tuple[str, ...], is_json: bool, reading: Reading) -> _Layout:
     chosen = [name for name in reading.label_columns if not is_json or column_key(name) in names]
     labels = [] if reading.label_table else [LABELS.find(names, name) for name in chosen]
     if not reading.label_table and not reading.label_columns:
-        labels = [LABELS.find(names)]
+        labels = usual_label_columns(names)
     return _Layout(
         text=text,
         note_id=NOTE_ID.find(names, reading.id_column),

@@ -53,6 +53,11 @@ def read_corpus(path: Path, seed: int, reading: Reading = DEFAULT_READING, top_l
     return Corpus(splits["train"], splits["dev"], descriptions, splits["test"])
 
 
+def read_test(path: Path, reading: Reading = DEFAULT_READING, top_labels: int | None = None) -> list[CodedNote]:
+    """Of a folder that is split already."""
+    return read_split(split_files(path, top_labels), "test", reading)
+
+
 def corpus_descriptions(path: Path, reading: Reading) -> dict[str, LabelInfo]:
     table = path / DESCRIPTIONS_FILE
     return read_descriptions(table, reading) if path.is_dir() and table.exists() else {}
@@ -88,8 +93,7 @@ def split_by_patient(notes: Sequence[CodedNote], seed: int) -> dict[str, list[Co
     """About 80/10/10, whatever the order of the notes. Without a patient id, equal texts stay together."""
     patients: dict[bytes, list[CodedNote]] = defaultdict(list)
     for note in notes:
-        identity = note.patient_id.encode() or text_digest(note.text)
-        patients[hashlib.sha256(b"%d:%s" % (seed, identity)).digest()].append(note)
+        patients[_patient_hash(note, b"%d" % seed)].append(note)
     if len(patients) < 3:
         raise InvalidInput(
             "TOO_FEW_NOTES", f"Train, dev and test need at least 3 patients, and there are {len(patients)}; add notes."
@@ -101,6 +105,17 @@ def split_by_patient(notes: Sequence[CodedNote], seed: int) -> dict[str, list[Co
     dev_end = min(max(dev_end, test_end + 1), len(keys) - 1)
     parts = {"test": keys[:test_end], "dev": keys[test_end:dev_end], "train": keys[dev_end:]}
     return {name: [note for key in part for note in patients[key]] for name, part in parts.items()}
+
+
+def deal(notes: Sequence[CodedNote], parts: int, seed: int) -> list[int]:
+    """Which of `parts` parts each note goes to. Patients are dealt in turn, since one's notes repeat each other."""
+    patients = [_patient_hash(note, b"deal %d" % seed) for note in notes]
+    turns = {patient: turn for turn, patient in enumerate(sorted(set(patients)))}
+    return [turns[patient] % parts for patient in patients]
+
+
+def _patient_hash(note: CodedNote, salt: bytes) -> bytes:
+    return hashlib.sha256(b"%s:%s" % (salt, note.patient_id.encode() or text_digest(note.text))).digest()
 
 
 def _as_fraction(digest: bytes) -> float:

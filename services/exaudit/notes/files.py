@@ -83,7 +83,7 @@ class Source:
     """An open file, whose beginning can be looked at before it is read, also when it is a pipe."""
 
     def __init__(self, path: Path, stream: Any, reading: Reading) -> None:
-        self.path, self.name, self._reading = path, display_name(path), reading
+        self.path, self.name, self.notify = path, display_name(path), reading.notify
         packed = _Counted(stream)
         self.is_gzip = packed.head.startswith(b"\x1f\x8b")
         raw = _Counted(gzip.GzipFile(fileobj=io.BufferedReader(packed)), packed, self.name) if self.is_gzip else packed
@@ -124,7 +124,7 @@ class Source:
         if not _UNDECODED.search(text) or len(_DECODED.findall(text)) > len(_UNDECODED.findall(text)):
             return text
         if not self._warned:
-            self._reading.notify(f"{self.name} is read as Windows-1252; if that is wrong, give --encoding.")
+            self.notify(f"{self.name} is read as Windows-1252; if that is wrong, give --encoding.")
             self._warned = True
         return text.encode(errors="surrogateescape").decode("cp1252", errors="surrogateescape")
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from exaudit.errors import InvalidInput
 from exaudit.messages import LabelInfo
 from exaudit.notes import cells
-from exaudit.notes.columns import ENCOUNTER, LABELS, Column
+from exaudit.notes.columns import ENCOUNTER, LABELS, Column, usual_label_columns
 from exaudit.notes.files import open_source
 from exaudit.notes.note import CodedNote, clean_labels
 from exaudit.notes.options import DEFAULT_READING, Format, Reading, blaming
@@ -78,7 +78,8 @@ class Assignments:
         header = Header(codes, codes | keys, 'No column is called "code" or the like; name it with --label-column.')
         for row in read_table(path, header, reading):
             with blaming(row.source):
-                self._codes[self._key(row)] += map(sys.intern, _row_labels(row, reading))
+                assigned = _row_labels(row, reading)
+                self._codes[self._key(row)] += map(sys.intern, assigned)
         self._unused = set(self._codes)
 
     def apply(self, note: CodedNote) -> CodedNote:
@@ -89,6 +90,11 @@ class Assignments:
     def check_used(self) -> None:
         if len(self._unused) == len(self._codes):
             raise _bad_table(f"No id in {self._path} is a note's; check --id-column, and that both spell ids alike.")
+        if self._unused:
+            counts = f"{len(self._unused):,} of its {len(self._codes):,} ids"
+            self._reading.notify(
+                f"{self._path}: {counts} are no note's, so their codes are not used; check for lost zeros."
+            )
 
     def _key(self, row: Row) -> tuple[str, str]:
         names, reading = names_of(row.names), self._reading
@@ -104,7 +110,10 @@ class Assignments:
 
 
 def _row_labels(row: Row, reading: Reading) -> list[str]:
-    positions = [LABELS.find(names_of(row.names), name) for name in reading.label_columns or [None]]
+    names = names_of(row.names)
+    if "resourcetype" in names:
+        raise _bad_table("FHIR resources are not read as labels; give a table of ids and codes.")
+    positions = [LABELS.find(names, name) for name in reading.label_columns] or usual_label_columns(names)
     found = (cells.as_labels(row.cells[at], reading.label_separator) for at in positions if at is not None)
     return [code for codes in found for code in codes]
 

@@ -9,6 +9,7 @@ from exaudit.notes.note import MAX_CHARACTERS, too_long
 
 MAX_MARKUP_CHARACTERS = 8_000_000
 MAX_HTML_DEPTH = 500
+HTML_START = re.compile(r"(?i)\s*<(!doctype html|html)")
 
 _UNSEEN = frozenset({"head", "script", "style", "template"})
 _CELLS = frozenset({"td", "th"})
@@ -16,6 +17,13 @@ _BLOCKS = frozenset(
     "address article aside blockquote br caption dd div dl dt fieldset figcaption footer h1 h2 h3 h4 h5 h6 header hr "  # noqa: SIM905
     "legend li main ol option p pre section table tr ul".split()
 )
+
+
+def text_if_markup(cell: str) -> str | None:
+    """The words of a table's cell that holds a whole RTF or HTML document."""
+    if cell.startswith("{\\rtf"):
+        return rtf_text(cell)
+    return html_text(cell) if HTML_START.match(cell) else None
 
 
 def html_text(markup: str) -> str:

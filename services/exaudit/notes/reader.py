@@ -23,7 +23,7 @@ Notes = Iterator[CodedNote | BadNote]
 def read_notes(path: Path, reading: Reading = DEFAULT_READING) -> Notes:
     """Stream the notes under `path`, in order. Only a fault of a whole named file is raised."""
     assignments = Assignments(reading.label_table, reading) if reading.label_table else None
-    for note in _read_folder(path, reading) if path.is_dir() else _read_file(path, reading, alone=True):
+    for note in _read_folder(path, reading) if path.is_dir() else _read_file(path, reading):
         yield assignments.apply(note) if assignments and isinstance(note, CodedNote) else note
     if assignments:
         assignments.check_used()
@@ -66,23 +66,25 @@ def _read_folder(folder: Path, reading: Reading) -> Notes:
     for file in files:
         if file_kind(file) in SUFFIXES:
             try:
-                yield from _read_file(file, reading, alone=False)
+                yield from _read_file(file, reading, folder)
             except InvalidInput as error:
                 yield BadNote("", error)
 
 
-def _read_file(path: Path, reading: Reading, alone: bool) -> Notes:
+def _read_file(path: Path, reading: Reading, folder: Path | None = None) -> Notes:
     header, fhir, count = columns.notes_header(reading), FhirReader(), 0
     with open_source(path, reading) as source:
         found = detect_format(source, header, reading)
         if found in DOCUMENTS:
-            yield _document(source, found)
+            # A folder for each patient may hold files of one name.
+            name = path.relative_to(folder or path.parent).with_name(file_stem(path)).as_posix()
+            yield _document(source, found, "" if path == STANDARD_INPUT else name)
             return
         for count, note in enumerate(_notes(rows_of(source, found, header, reading), reading, fhir), 1):  # noqa: B007
             yield note
     if +fhir.other_types:
         # A bulk export's folder has a file for each type, and most of them hold no notes.
-        if alone and not count and not fhir.in_error:
+        if not folder and not count and not fhir.in_error:
             raise BadNote(source.name, fhir.other_types_refusal()).as_error()
         reading.notify(f"{source.name}: {fhir.other_types_refusal()}")
     for place in fhir.in_error:
@@ -112,7 +114,7 @@ def _row_note(row: Row, reading: Reading) -> CodedNote | BadNote:
     return note
 
 
-def _document(source: Source, found: Format) -> CodedNote | BadNote:
+def _document(source: Source, found: Format, note_id: str) -> CodedNote | BadNote:
     text = source.read(1 + (MAX_CHARACTERS if found == Format.TEXT else MAX_MARKUP_CHARACTERS))
     try:
         if found == Format.TEXT and len(text) > MAX_CHARACTERS:
@@ -121,7 +123,6 @@ def _document(source: Source, found: Format) -> CodedNote | BadNote:
         if "\0" in text.rstrip("\0\r\n"):
             raise InvalidInput("BAD_ENCODING", "The file has NUL characters, so it is not text; save it as UTF-8 text.")
         text = html_text(text) if found == Format.HTML else rtf_text(text) if found == Format.RTF else text
-        note_id = "" if source.path == STANDARD_INPUT else file_stem(source.path)
         check_note(note := CodedNote(text, note_id, source=source.name, extracted=found != Format.TEXT))
     except InvalidInput as error:
         return BadNote(source.name, error)

@@ -79,7 +79,7 @@ class Span(_message.Message):
     def __init__(self, start: _Optional[int] = ..., end: _Optional[int] = ..., text: _Optional[str] = ..., score: _Optional[float] = ..., document_id: _Optional[str] = ...) -> None: ...
 
 class LabelResult(_message.Message):
-    __slots__ = ("label", "description", "code", "system", "kind", "training_frequency", "logit", "probability", "predicted", "focus", "evidence", "exemplar", "neighbors", "rules", "retired")
+    __slots__ = ("label", "description", "code", "system", "kind", "training_frequency", "logit", "probability", "predicted", "focus", "evidence", "exemplar", "neighbors", "rules", "retired", "focus_terms")
     LABEL_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
@@ -95,6 +95,7 @@ class LabelResult(_message.Message):
     NEIGHBORS_FIELD_NUMBER: _ClassVar[int]
     RULES_FIELD_NUMBER: _ClassVar[int]
     RETIRED_FIELD_NUMBER: _ClassVar[int]
+    FOCUS_TERMS_FIELD_NUMBER: _ClassVar[int]
     label: str
     description: str
     code: str
@@ -110,7 +111,16 @@ class LabelResult(_message.Message):
     neighbors: _containers.RepeatedCompositeFieldContainer[Neighbor]
     rules: RuleResults
     retired: bool
-    def __init__(self, label: _Optional[str] = ..., description: _Optional[str] = ..., code: _Optional[str] = ..., system: _Optional[str] = ..., kind: _Optional[str] = ..., training_frequency: _Optional[int] = ..., logit: _Optional[float] = ..., probability: _Optional[float] = ..., predicted: _Optional[bool] = ..., focus: _Optional[_Union[Span, _Mapping]] = ..., evidence: _Optional[_Iterable[_Union[Span, _Mapping]]] = ..., exemplar: _Optional[_Iterable[float]] = ..., neighbors: _Optional[_Iterable[_Union[Neighbor, _Mapping]]] = ..., rules: _Optional[_Union[RuleResults, _Mapping]] = ..., retired: _Optional[bool] = ...) -> None: ...
+    focus_terms: FocusTerms
+    def __init__(self, label: _Optional[str] = ..., description: _Optional[str] = ..., code: _Optional[str] = ..., system: _Optional[str] = ..., kind: _Optional[str] = ..., training_frequency: _Optional[int] = ..., logit: _Optional[float] = ..., probability: _Optional[float] = ..., predicted: _Optional[bool] = ..., focus: _Optional[_Union[Span, _Mapping]] = ..., evidence: _Optional[_Iterable[_Union[Span, _Mapping]]] = ..., exemplar: _Optional[_Iterable[float]] = ..., neighbors: _Optional[_Iterable[_Union[Neighbor, _Mapping]]] = ..., rules: _Optional[_Union[RuleResults, _Mapping]] = ..., retired: _Optional[bool] = ..., focus_terms: _Optional[_Union[FocusTerms, _Mapping]] = ...) -> None: ...
+
+class FocusTerms(_message.Message):
+    __slots__ = ("network", "phrase")
+    NETWORK_FIELD_NUMBER: _ClassVar[int]
+    PHRASE_FIELD_NUMBER: _ClassVar[int]
+    network: float
+    phrase: float
+    def __init__(self, network: _Optional[float] = ..., phrase: _Optional[float] = ...) -> None: ...
 
 class Snippet(_message.Message):
     __slots__ = ("before", "text", "after")

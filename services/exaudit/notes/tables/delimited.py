@@ -38,13 +38,17 @@ def read_delimited(source: Source, header: Header) -> Rows:
     needed = 1 if header.short_rows else max(number for number, name in enumerate(names, start=1) if name)
     feed = _Feed(chain(first[position + 1 :], lines), source.name, position + 1)
     for place, cells in feed.rows(separator, spaced=f"{separator} " in first[position]):
+        if cells and feed.could_be_rows(separator, len(names)):
+            source.notify(f"{place}: Each line of this row could be a row; if so, its quotes are text: double them.")
         if cells is None:
             yield BadNote(place, bad_record('A quote is out of place; quote the whole cell, and double each " in it.'))
         elif is_blank(cells) or cells == titles:  # files that were joined repeat their header
             continue
         elif len(cells) < needed or not is_blank(cells[len(names) :]):
-            counts = f"The row has {len(cells)} cells and the header {len(names)}"
-            yield BadNote(place, bad_record(f"{counts}; quote cells that hold the separator or a line break."))
+            counts = f"The header has {len(names)} cells and this row {len(cells)}"
+            yield BadNote(
+                place, bad_record(f"{counts}; quote cells with a separator or line break, or remove a footer.")
+            )
         else:
             yield Row(place, names, (cells + [""] * len(names))[: len(names)])
 
@@ -61,27 +65,36 @@ class _Feed:
 
     def __init__(self, lines: Iterator[str], name: str, lines_read: int) -> None:
         self._lines, self._name, self._number = lines, name, lines_read
-        self._line, self._place, self._row_size = "", "", 0
+        self._row_lines: list[str] = []
+        self._place, self._row_size = "", 0
+
+    def could_be_rows(self, separator: str, cells: int) -> bool:
+        """Where nothing is quoted, a note that opens with a quote swallows the rows up to one that ends with a quote."""
+        fewest = 3 if separator == "," else 2  # prose has commas
+        return len(self._row_lines) >= fewest and {line.count(separator) for line in self._row_lines} == {
+            cells - 1
+        } != {0}
 
     def rows(self, separator: str, spaced: bool) -> Iterator[tuple[str, list[str] | None]]:
         """Each row's place and cells, or None where its quotes make no sense."""
         reader = csv.reader(self._counted_lines(), delimiter=separator, strict=True, skipinitialspace=spaced)
         while True:
-            self._place, self._row_size = f"{self._name}, line {self._number + 1}", 0
+            self._place, self._row_size, self._row_lines = f"{self._name}, line {self._number + 1}", 0, []
             try:
                 cells = next(reader)
             except StopIteration:
                 return
             except csv.Error:
                 # Many programs that write tabs quote nothing, and a quote is then just a character.
-                is_plain = separator == "\t" and self._row_size == len(self._line)
-                yield self._place, self._line.rstrip("\r\n").split(separator) if is_plain else None
+                is_plain = separator == "\t" and len(self._row_lines) == 1
+                yield self._place, self._row_lines[0].rstrip("\r\n").split(separator) if is_plain else None
             else:
                 yield self._place, cells
 
     def _counted_lines(self) -> Iterator[str]:
         for line in self._lines:
-            self._line, self._number, self._row_size = line, self._number + 1, self._row_size + len(line)
+            self._number, self._row_size = self._number + 1, self._row_size + len(line)
+            self._row_lines.append(line)
             if self._row_size >= MAX_RECORD_CHARACTERS:
                 raise InvalidInput(
                     "RECORD_TOO_LONG",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from exaudit.errors import InvalidInput
 from exaudit.notes.files import Source, file_kind, open_source
+from exaudit.notes.markup import HTML_START
 from exaudit.notes.options import BadNote, Format, Reading
 from exaudit.notes.tables.delimited import find_header, read_delimited
 from exaudit.notes.tables.json_records import read_json, read_json_lines
@@ -59,7 +60,7 @@ def _sniff(start: str, header: Header) -> Format:
         return Format.JSONL
     if re.match(r'\s*(\[\s*)?\{\s*"', start):
         return Format.JSON
-    if re.match(r"(?i)\s*(<!doctype html|<html)", start):
+    if HTML_START.match(start):
         return Format.HTML
     (known, _), _, _ = find_header(start.splitlines()[:HEADER_SEARCH_ROWS], header)
     return Format.CSV if known > 1 else Format.TEXT

@@ -1,0 +1,86 @@
+"""`exaudit compare`."""
+
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from exaudit.cli import training
+from exaudit.cli.arguments import AsJson, Data, Device
+from exaudit.cli.reading import reads_notes, warn
+from exaudit.cli.terminal import print_json, print_table, progress_bars, say
+from exaudit.notes.options import DEFAULT_READING, Reading
+
+
+class Method(StrEnum):
+    LINEAR = "linear"
+    LEAM = "leam"
+    CAML = "caml"
+    DR_CAML = "dr-caml"
+    CNN = "cnn"
+    CNN_MINMAX = "cnn-minmax"
+    MULTI_BLADE = "multi-blade"
+
+
+@reads_notes
+def compare(
+    data: Data,
+    methods: Annotated[list[Method] | None, typer.Option("--method", help="Only this method. Repeatable.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep multi-blade's model folder here.")] = None,
+    top_labels: training.TopLabels = None,
+    drop_unlabelled: training.DropUnlabelled = False,
+    preset: training.PresetName = "default",
+    seed: training.Seed = 0,
+    epochs: training.Epochs = None,
+    fine_tune_epochs: training.FineTuneEpochs = None,
+    device: Device = None,
+    as_json: AsJson = False,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Train several methods on one split, and measure them on test."""
+    training.require_trainer()
+    from exaudit.notes.corpus import read_corpus, read_test
+    from exaudit.settings import read_settings
+    from exaudit_trainer.presets import find_preset
+
+    settings, recipe = read_settings(device=device), find_preset(preset, epochs, fine_tune_epochs)
+    corpus = read_corpus(data, seed, reading, top_labels)
+    test = corpus.left_out or read_test(data, reading, top_labels)
+    from exaudit_trainer import run
+    from exaudit_trainer.comparison.methods import train_methods
+    from exaudit_trainer.comparison.table import tabulate
+
+    task = run.make_task(corpus, run.Choices(recipe, seed, top_labels, drop_unlabelled))
+    test, asked = task.judged_by(test), methods or list(Method)
+    with progress_bars() as progress:
+        contenders = train_methods(task, asked, out, settings, progress)
+    if Method.DR_CAML in asked and Method.DR_CAML not in contenders:
+        warn("dr-caml is left out: it needs descriptions in labels.tsv that share words with the notes.")
+    rows = [asdict(row) for row in tabulate(task, test, contenders)]
+    if as_json:
+        print_json({"notes": len(test), "labels": len(task.labels), "methods": rows})
+    elif rows:
+        say(f"{len(test):,} test notes, {len(task.labels):,} labels. Intervals are 95%, by paired bootstrap.\n")
+        print_comparison(rows)
+
+
+def print_comparison(rows: list[dict[str, Any]]) -> None:
+    gap = f"F1 less {rows[-1]['method']}'s"
+    header = ["method", "micro F1", gap, "MAP", "macro F1", "P@5", "evidence hit rate", "minutes", "chosen on dev"]
+    print_table(header, map(_cells, rows))
+
+
+def _cells(row: dict[str, Any]) -> list[object]:
+    plain, signed = "{value:.3f} ({low:.3f} to {high:.3f})", "{value:+.3f} ({low:+.3f} to {high:+.3f})"
+    return [
+        row["method"],
+        *(plain.format_map(row["micro_f1"]), signed.format_map(row["micro_f1_gap"]), plain.format_map(row["map"])),
+        *(
+            row["macro_f1"],
+            row["precision_at"]["5"],
+            "" if row["evidence_hit_rate"] is None else row["evidence_hit_rate"],
+        ),
+        *(f"{row['training_seconds'] / 60:.1f}", row["setting"]),
+    ]

@@ -1,0 +1,81 @@
+"""`exaudit evaluate`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from exaudit.cli.arguments import AsJson, Data, Device, Folder
+from exaudit.cli.reading import reads_notes
+from exaudit.cli.terminal import complain, print_json, print_table, progress_bars, say
+from exaudit.cli.training import require_trainer
+from exaudit.errors import InvalidInput
+from exaudit.notes.options import DEFAULT_READING, Reading
+
+
+class Split(StrEnum):
+    TEST = "test"
+    DEV = "dev"
+    ALL = "all"
+
+
+@reads_notes
+def evaluate(
+    folder: Folder,
+    data: Data,
+    split: Annotated[
+        Split | None, typer.Option(help="The default is test, or all of a file that training never saw.")
+    ] = None,
+    model: Annotated[str, typer.Option(metavar="VERSION", help="A model other than the released one.")] = "",
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a new page with plots and examples.")
+    ] = None,
+    device: Device = None,
+    as_json: AsJson = False,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Measure a model and the audit's decision rules on the test split."""
+    require_trainer()
+    if report and (report.exists() or not report.parent.is_dir()):
+        raise InvalidInput("BAD_ARGUMENTS", f"{report} exists, or its folder does not; name a new file for --report.")
+    from exaudit.index.folder import ModelFolder
+    from exaudit.settings import read_settings
+    from exaudit_trainer.evaluation.figures import figures_of
+    from exaudit_trainer.evaluation.judged import judge
+
+    with progress_bars() as progress:
+        judged = judge(
+            ModelFolder.existing(folder), data, read_settings(device=device), model, split, progress, reading
+        )
+    figures = figures_of(judged)
+    if report:
+        from exaudit_trainer.evaluation.report import write_report
+
+        write_report(report, judged, figures)
+    for warning in figures["warnings"]:
+        complain(warning, kind="warning")
+    if as_json:
+        print_json(figures)
+    else:
+        _print_figures(figures)
+
+
+def _print_figures(figures: dict[str, Any]) -> None:
+    say("Model {model_version} on {notes:,} notes ({split}), {labels:,} labels\n".format_map(figures))
+    rules = figures["rules"]
+    ranking = {"model": figures, "exa": rules["exa"]}
+    print_table(
+        ["ranking", "macro AUC", "micro AUC", "MAP", *(f"P@{k}" for k in figures["precision_at"])],
+        ([name, f["macro_auc"], f["micro_auc"], f["map"], *f["precision_at"].values()] for name, f in ranking.items()),
+    )
+    say()
+    columns = ["precision", "recall", "f1", "macro_precision", "macro_recall", "macro_f1", "macro_f1_caml"]
+    print_table(
+        ["rule", "micro P", "micro R", "micro F1", "macro P", "macro R", "macro F1", "CAML F1"],
+        ([name, *(row[column] for column in columns)] for name, row in rules.items()),
+    )
+    hit_rate = figures["evidence_hit_rate"]
+    say("\nEvidence hit rate: " + ("none; the notes have no marked spans" if hit_rate is None else f"{hit_rate:.3f}"))
+    nearest = (f"{count:,} {status.replace('_', ' ')}" for status, count in figures["nearest_status"].items())
+    say("Nearest precedent of the suggested codes: " + ", ".join(nearest))

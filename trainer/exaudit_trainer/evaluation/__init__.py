@@ -1,0 +1,1 @@
+"""`exaudit evaluate`: the exported model and its index, on notes with known codes."""

@@ -1,0 +1,113 @@
+"""Choosing the notes to judge by, and auditing each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from exaudit.audit.auditor import Auditor
+from exaudit.errors import InvalidInput, WrongState
+from exaudit.index.folder import ModelFolder
+from exaudit.index.live import Indexes
+from exaudit.messages import AuditRequest, LabelResult, Result
+from exaudit.model import scoring
+from exaudit.model.arrays import Bools, Floats
+from exaudit.model.blade import Blade
+from exaudit.notes.corpus import read_split, split_by_patient, split_files, with_any_label
+from exaudit.notes.note import CodedNote, text_digest
+from exaudit.notes.options import DEFAULT_READING, Reading
+from exaudit.notes.reader import read_all
+from exaudit.progress import Progress, no_progress
+from exaudit.settings import Settings
+from exaudit_trainer import metrics
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Rows are the notes. Columns are the model's labels, then any gold labels that it does not know."""
+
+    model: Blade
+    split: str
+    notes: list[CodedNote]
+    columns: dict[str, int]
+    gold: Bools
+    logits: Floats
+    results: list[Result]
+    warnings: list[str]
+
+    @property
+    def audited(self) -> list[tuple[int, LabelResult]]:
+        """Every predicted label, with its note's row."""
+        return [(row, label) for row, result in enumerate(self.results) for label in result.labels]
+
+
+def judge(
+    folder: ModelFolder,
+    data: Path,
+    settings: Settings,
+    model_version: str = "",
+    split: str | None = None,
+    progress: Progress = no_progress,
+    reading: Reading = DEFAULT_READING,
+) -> Judged:
+    model, indexes = Blade(folder.bundle(model_version), settings), Indexes(folder, settings)
+    # The model is judged as it was trained: with no cache, and with its retired codes.
+    auditor = Auditor(folder, indexes, partial(scoring.score, model), cache=None)
+    split, notes = _choose_notes(model, data, split, reading)
+    logits, results = [], []
+    with indexes.use(_index_of(folder, model, settings), model.model_version) as index:
+        for note in notes:
+            logits.append(model.analyse(note.text).logits)
+            results.append(auditor.audit_in(index, AuditRequest(note=note)))
+            progress("evaluating", len(results), len(notes))
+    labels = metrics.with_unknown(notes, list(model.label_numbers), model.bundle.settings.top_labels)
+    columns, gold = {label: column for column, label in enumerate(labels)}, metrics.gold_matrix(notes, labels)
+    warnings = _warnings(folder, model, notes, results)
+    return Judged(model, split, notes, columns, gold, metrics.widened(np.stack(logits), gold), results, warnings)
+
+
+def _index_of(folder: ModelFolder, model: Blade, settings: Settings) -> str:
+    release = folder.release()
+    if release.model_version == model.model_version:
+        return release.index_id
+    if index_id := folder.newest_index(model.model_version, settings):
+        return index_id
+    raise WrongState("NO_INDEX", f"Model {model.model_version} has no index; `exaudit model activate` builds one.")
+
+
+def _choose_notes(model: Blade, data: Path, split: str | None, reading: Reading) -> tuple[str, list[CodedNote]]:
+    settings = model.bundle.settings
+    if files := split_files(data, settings.top_labels):
+        split = split or "test"
+        names = tuple(files) if split == "all" else (split,)
+        notes = [note for name in names for note in read_split(files, name, reading)]
+    else:
+        notes = read_all(data, reading)
+        # The file that training split is split the same way again. A file of new notes is all test.
+        split = split or ("test" if _count_trained_on(model, notes) else "all")
+        notes = notes if split == "all" else split_by_patient(notes, settings.seed)[split]
+    if settings.drop_unlabelled:
+        notes = with_any_label(notes, model.label_numbers)
+    if not any(note.labels for note in notes):
+        raise InvalidInput("NO_LABELS", f"No note of {data} ({split}) has a label to judge by; give coded notes.")
+    model.tokenizer.require_words(notes)
+    return split, notes
+
+
+def _count_trained_on(model: Blade, notes: Sequence[CodedNote]) -> int:
+    return sum(text_digest(note.text) in model.bundle.trained_on for note in notes)
+
+
+def _warnings(folder: ModelFolder, model: Blade, notes: Sequence[CodedNote], results: Sequence[Result]) -> list[str]:
+    warnings = []
+    if trained := _count_trained_on(model, notes):
+        warnings.append(
+            f"The model was trained on {trained:,} of these {len(notes):,} notes, so the figures flatter it."
+        )
+    if indexed := sum(folder.precedents.holds(note.text) for note in notes):
+        warnings.append(f"{indexed:,} of these {len(notes):,} notes are precedents, so they are not an unseen test.")
+    if not any(result.labels for result in results):
+        warnings.append("No logit is above 0, so precision, recall and F1 are 0. Train longer, or on more notes.")
+    return warnings

@@ -1,0 +1,70 @@
+"""`evaluate --report`: one page that needs no other file, and runs no script."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from exaudit.audit.snippets import snippet
+from exaudit.messages import LabelInfo, Snippet
+from exaudit.storage import replacing
+from exaudit_trainer.evaluation import plots
+from exaudit_trainer.evaluation.judged import Judged
+
+WORST_CODES, EXAMPLES = 15, 2
+
+
+@dataclass(frozen=True)
+class Example:
+    mistake: str
+    note_id: str
+    logit: float
+    focus: Snippet
+
+
+@dataclass(frozen=True)
+class WeakCode:
+    info: LabelInfo
+    right: int
+    missed: int
+    wrong: int
+    examples: list[Example]
+
+
+def write_report(path: Path, judged: Judged, figures: dict[str, Any]) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    templates.filters["figure"] = lambda value: "n/a" if value is None else f"{value:.3f}"
+    templates.filters["number"] = "{:,}".format
+    page = templates.get_template("report.html").render(
+        figures, precision_recall=plots.precision_recall(judged), weak_codes=_weak_codes(judged)
+    )
+    with replacing(path) as file:
+        file.write(page.encode())
+
+
+def _weak_codes(judged: Judged) -> list[WeakCode]:
+    """The model's labels with the most mistakes."""
+    gold, predicted = (matrix[:, : len(judged.model.labels)] for matrix in (judged.gold, judged.logits > 0))
+    mistakes = (gold != predicted).sum(axis=0)
+    worst = np.argsort(-mistakes, kind="stable")[:WORST_CODES]
+    return [_weak_code(judged, column) for column in worst.tolist() if mistakes[column]]
+
+
+def _weak_code(judged: Judged, column: int) -> WeakCode:
+    gold, logits = judged.gold[:, column], judged.logits[:, column]
+    surest_first = np.argsort(-np.abs(logits), kind="stable")
+    missed, wrong = (surest_first[kind[surest_first]] for kind in (gold & (logits <= 0), ~gold & (logits > 0)))
+    examples = [_example(judged, row, column) for row in (*wrong[:EXAMPLES], *missed[:EXAMPLES])]
+    return WeakCode(judged.model.labels[column], int(gold.sum()) - len(missed), len(missed), len(wrong), examples)
+
+
+def _example(judged: Judged, row: int, column: int) -> Example:
+    note = judged.notes[row]
+    analysis = judged.model.analyse(note.text)
+    focus = snippet(note.text, *analysis.tokens.spans[analysis.focus_tokens[column]])
+    mistake = "missed" if judged.gold[row, column] else "not coded"
+    return Example(mistake, note.note_id, float(judged.logits[row, column]), focus)

@@ -1,0 +1,64 @@
+"""A small network that turns a pair's features into the log-odds that a note with the phrase has the label.
+
+Nobody says which phrase of a note earned a label. So a note and a label are a bag of pairs, which is as likely to be
+right as its best pair is.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from exaudit.model.arrays import Bools, Floats
+
+STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 1200, 512, 1e-2, 0.1
+MAX_EPOCHS, MIN_STEPS = 20, 100
+SOFT_SHARE = 1 / 6
+"""At first every pair of a bag has a say, since an untrained judge would pick the best one at random."""
+
+
+@dataclass(frozen=True)
+class Bags:
+    features: Floats
+    """[bags, pairs, features] A smaller bag repeats a pair."""
+    gold: Bools
+    weights: Floats
+    """How many bags each stands for."""
+
+
+class Judge(nn.Module):
+    def __init__(self, bags: Bags) -> None:
+        super().__init__()
+        best = torch.from_numpy(bags.features[:, 0])
+        self._mean, self._spread = best.mean(dim=0), best.std(dim=0, correction=0) + 0.05
+        self._layers = nn.Sequential(
+            nn.Linear(len(self._mean), 48), nn.GELU(), nn.Linear(48, 24), nn.GELU(), nn.Linear(24, 1)
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        logits: Tensor = self._layers((features - self._mean) / self._spread)
+        return logits[..., 0]
+
+    @torch.no_grad()
+    def weigh(self, features: Floats) -> Floats:
+        return self.forward(torch.from_numpy(features)).numpy()
+
+
+def train_judge(bags: Bags, seed: int) -> Judge:
+    torch.manual_seed(seed)
+    judge = Judge(bags)
+    features, gold, weights = map(torch.from_numpy, (bags.features, bags.gold.astype(np.float32), bags.weights))
+    steps = min(max(MAX_EPOCHS * len(gold) // BATCH, MIN_STEPS), STEPS)
+    optimizer = torch.optim.AdamW(judge.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, total_steps=steps)
+    for step in range(steps):
+        batch = torch.randint(len(gold), (BATCH,))
+        logits = judge(features[batch])
+        best = (logits * logits.softmax(dim=1)).sum(dim=1) if step < SOFT_SHARE * steps else logits.amax(dim=1)
+        optimizer.zero_grad()
+        cross_entropy(best, gold[batch], weights[batch]).backward()
+        optimizer.step()
+        schedule.step()
+    return judge
