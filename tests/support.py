@@ -32,9 +32,10 @@ TINY = replace(
 )
 
 
-def train_tiny(data, out, settings=None, resume=False, **choices):
+def train_tiny(data, out, settings=None, resume=False, folds=None, **choices):
     choices = Choices(**{"preset": TINY} | choices)
-    return train(make_task(read_corpus(data, choices.seed), choices), out, settings or Settings(threads=1), resume)
+    task = make_task(read_corpus(data, choices.seed), choices)
+    return train(task, out, settings or Settings(threads=1), resume, folds=folds)
 
 
 def write_jsonl(path, *records):

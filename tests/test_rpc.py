@@ -37,7 +37,6 @@ def request_for(text, note_id="", kind=inference_pb2.ScoreRequest, **options):
     [
         (messages.ScoreRequest, inference_pb2.ScoreRequest),
         (messages.AuditRequest, audit_pb2.AuditRequest),
-        (messages.Result, inference_pb2.ScoreResponse),
         (messages.Result, audit_pb2.AuditResponse),
         (messages.LabelResult, common_pb2.LabelResult),
         (messages.Neighbor, common_pb2.Neighbor),

@@ -41,6 +41,8 @@ class AuditOptions(ScoreOptions, total=False):
     rule: Literal["model", "exa", "only_db", "exadr", "exadr_t"]
     min_weight: float
     exact: bool
+    target_precision: float
+    bill: Iterable[str]
 
 
 class Model:
@@ -54,7 +56,7 @@ class Model:
         return self._open().score(_request(ScoreRequest, text, dict(options), ScoreOptions))
 
     def audit(self, text: Content, **options: Unpack[AuditOptions]) -> Result:
-        """As `score`, and for each code the nearest precedent of each status."""
+        """As `score`, and for each code the nearest precedent of each status and a verdict."""
         return self._open().audit(_request(AuditRequest, text, dict(options), AuditOptions))
 
     def close(self) -> None:
@@ -108,8 +110,11 @@ def _request(kind: type[_Request], text: Content, options: dict[str, Any], allow
 
     if unknown := options.keys() - allowed.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    if isinstance(options.get("labels"), str):
-        raise InvalidInput("BAD_OPTION", 'labels must be a list of codes, such as ["I10"].')
+    for name in ("labels", "bill"):
+        if isinstance(options.get(name), str):
+            raise InvalidInput("BAD_OPTION", f'{name} must be a list of codes, such as ["I10"].')
+    if options.get("bill") is not None:
+        options["bill"] = {"labels": options["bill"]}
     note = _content(text) | {name: options.pop(name) for name in _NOTE_IDS if name in options}
     try:
         return adapter_for(kind).validate_python({"note": note, **options})

@@ -20,6 +20,7 @@ class Provenance(StrEnum):
     TRAINED = "trained"
     HELD_OUT = "held_out"
     ADDED = "added"
+    OUT_OF_FOLD = "out_of_fold"
 
 
 class Rule(StrEnum):
@@ -30,6 +31,20 @@ class Rule(StrEnum):
     ONLY_DB = "only_db"
     EXADR = "exadr"
     EXADR_T = "exadr_t"
+
+
+class Verdict(StrEnum):
+    ACCEPT = "accept"
+    REVIEW = "review"
+    REJECT = "reject"
+
+
+class Billing(StrEnum):
+    """How a code stands to the bill that an audit was given."""
+
+    SUPPORTED = "supported"
+    UNSUPPORTED = "unsupported"
+    MISSING = "missing"
 
 
 class OffsetUnit(StrEnum):
@@ -64,11 +79,18 @@ class ScoreRequest:
     model_version: str = ""
 
 
+@dataclass(frozen=True)
+class Bill:
+    labels: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class AuditRequest(ScoreRequest):
     rule: Rule = Rule.MODEL
     min_weight: float = 0.0
     exact: bool = False
+    target_precision: float = 0.0
+    bill: Bill | None = None
 
 
 @dataclass(frozen=True)
@@ -147,6 +169,33 @@ class LabelResult(LabelInfo):
     rules: RuleResults | None = None
     retired: bool = False
     focus_terms: FocusTerms = FocusTerms()
+    mentions: int = 0
+    verdict: Verdict | None = None
+    confidence: float | None = None
+    reasons: tuple[str, ...] = ()
+    billing: Billing | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guarantee:
+    """With 90% confidence, accepted codes have `target_precision`, pooled over codes and notes."""
+
+    target_precision: float
+    accept_from: float | None = None
+    calibration_patients: int = 0
+    patients_needed: int = 0
+    stale: bool = False
+
+    def __str__(self) -> str:
+        target, patients = f"{self.target_precision:.0%}", f"{self.calibration_patients:,} held-out patients"
+        if self.accept_from is not None:
+            promise = f"Accepted codes are at least {target} right, with 90% confidence, going by {patients}."
+        elif self.patients_needed:
+            needed = f"at least {self.patients_needed:,}; add coded notes, or train with --folds"
+            promise = f"No code is accepted: {patients} cannot show {target} precision. That takes {needed}."
+        else:
+            promise = f"No code is accepted: on {patients}, even the surest were not {target} right; lower the target."
+        return promise + (" The index has changed since; run `exaudit index calibrate`." if self.stale else "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,6 +208,10 @@ class Result:
     labels: tuple[LabelResult, ...] = ()
     documents: tuple[Document, ...] = ()
     warnings: tuple[str, ...] = ()
+    unknown_word_share: float = 0.0
+    unlike_index: bool = False
+    guarantee: Guarantee | None = None
+    unknown_billed_labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,6 +235,15 @@ class ModelSummary:
     exemplar_dimensions: int = 0
 
 
+@dataclass(frozen=True)
+class LabelCounts:
+    label: str
+    true_positives: int
+    false_negatives: int
+    false_positives: int
+    true_negatives: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class IndexStatus:
     index_id: str
@@ -196,6 +258,9 @@ class IndexStatus:
     false_negatives: int
     false_positives: int
     pending_changes: int
+    labels: tuple[LabelCounts, ...] = ()
+    guarantee: Guarantee | None = None
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -220,6 +285,7 @@ class JobKind(StrEnum):
     CATCH_UP = "catch_up"
     ADD_FILE = "add_file"
     SELFTEST = "selftest"
+    CALIBRATE = "calibrate"
 
 
 class JobState(StrEnum):

@@ -15,6 +15,7 @@ from exaudit.messages import Provenance
 from exaudit.model.bundle import write_bundle
 from exaudit.progress import Progress, no_progress
 from exaudit.settings import Settings
+from exaudit_trainer.folds import Folds
 from exaudit_trainer.run import Run, Task, Watcher
 
 
@@ -36,9 +37,11 @@ def train(
     resume: bool = False,
     progress: Progress = no_progress,
     watch: Watcher | None = None,
+    folds: int | None = None,
 ) -> Trained:
     """Whatever can be refused is refused before `out` is touched."""
     run = Run(task, settings, progress)
+    cross_validation = Folds(task, folds, settings, progress) if folds else None
     prepare_torch(settings)
     check_store(settings)
     folder = ModelFolder(out)
@@ -46,6 +49,8 @@ def train(
 
     with folder.lock("training"):
         content, dev_micro_f1 = run.fit(folder.training, resume, watch)
+        if cross_validation:
+            content = cross_validation.add_to(content, folder.training, resume)
         model_version = write_bundle(folder.bundles, content).model_version
         folder.precedents.record(task.train, Provenance.TRAINED)
         folder.precedents.record([*task.dev, *task.reserved], Provenance.HELD_OUT)

@@ -1,4 +1,4 @@
-"""Audits a note: scores it with the index's own model, finds each label's neighbours, and applies the rules."""
+"""Audits a note: scores it with the index's own model, finds each label's neighbours, and gives the verdicts."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
@@ -10,7 +10,9 @@ from exaudit.audit import rules
 from exaudit.audit.cache import Cache
 from exaudit.audit.findings import Findings, cache_key, recall, remember
 from exaudit.audit.snippets import snippet
+from exaudit.audit.verdicts import Verdicts
 from exaudit.errors import Damaged, WrongState
+from exaudit.index.calibration.stored import read_calibration
 from exaudit.index.folder import ModelFolder
 from exaudit.index.index import Index, Match
 from exaudit.index.live import Indexes
@@ -56,16 +58,30 @@ class Auditor:
                     raise
 
     def audit_in(self, index: Index, request: AuditRequest, disclose: Disclose = disclose_all) -> Result:
+        billed = request.bill.labels if request.bill else ()
+        unknown = index.ledger.unknown(billed) if billed else ()
+        request = replace(request, labels=(*request.labels, *(label for label in billed if label not in unknown)))
         findings, precedents = self._recall_or_find(index, request)
         with metrics.stage("disclosure"):
             shown = precedents if precedents and disclose(request.note, precedents) else []
         notes = {one.number: one.note for one in shown if one.note}
+        calibration = read_calibration(index.path)
+        guarantee = calibration.guarantee(request.target_precision, index.ledger.sequence())
+        unlike_index = findings.result.unknown_word_share > calibration.most_unknown_words
+        verdicts = Verdicts(request, calibration, guarantee, unlike_index)
         labels = tuple(
-            _audited(label, matches, notes, request)
+            verdicts.judge(_audited(label, matches, notes, request), matches)
             for label, matches in zip(findings.result.labels, findings.matches, strict=True)
         )
         _count_nearest(labels)
-        return quote_spans(replace(findings.result, labels=labels), request.note, request.offset_unit)
+        result = replace(
+            findings.result,
+            labels=labels,
+            unlike_index=unlike_index,
+            guarantee=guarantee,
+            unknown_billed_labels=unknown,
+        )
+        return quote_spans(result, request.note, request.offset_unit)
 
     def _recall_or_find(self, index: Index, request: AuditRequest) -> tuple[Findings, list[Precedent]]:
         precedents = self._folder.precedents

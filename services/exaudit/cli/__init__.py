@@ -11,12 +11,21 @@ from typing import Annotated
 
 import typer
 
-from exaudit.cli import compare, data, demo, evaluate, index, jobs, keys, model, notes, serve, training
+from exaudit.cli import compare, data, demo, evaluate, index, jobs, keys, model, notes, serve, suspects, training
 from exaudit.cli.terminal import complain
 from exaudit.errors import ExauditError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo.demo, training.train, evaluate.evaluate, compare.compare, notes.score, notes.audit, serve.serve):
+for command in (
+    demo.demo,
+    training.train,
+    evaluate.evaluate,
+    compare.compare,
+    notes.score,
+    notes.audit,
+    suspects.suspects,
+    serve.serve,
+):
     app.command()(command)
 app.add_typer(model.app, name="model")
 app.add_typer(index.app, name="index")

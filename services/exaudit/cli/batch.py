@@ -13,10 +13,10 @@ from exaudit.cli.arguments import Output
 from exaudit.cli.render import print_result
 from exaudit.cli.terminal import complain, counter, err, print_json
 from exaudit.errors import ExauditError, InvalidInput
-from exaudit.messages import Document, Note, Result, ScoreRequest
+from exaudit.messages import AuditRequest, Bill, Document, Note, Result, ScoreRequest
 from exaudit.notes.encounters import by_encounter, join
 from exaudit.notes.files import display_name
-from exaudit.notes.note import CodedNote
+from exaudit.notes.note import CodedNote, clean_labels
 from exaudit.notes.options import BadNote, Reading
 from exaudit.notes.reader import read_notes
 from exaudit.output.fhir import FhirWriter
@@ -75,11 +75,13 @@ def answer_each(
     groups: Iterable[list[CodedNote] | BadNote]
     groups = by_encounter(notes) if encounters else (one if isinstance(one, BadNote) else [one] for one in notes)
     count = failures = 0
+    guarantee = None
     with counter("notes") as show_count:
         for group in groups:
             outcome = group if isinstance(group, BadNote) else _answer(group, encounters, options, answer)
             if isinstance(outcome, Scored):
                 writer.write(outcome)
+                guarantee = outcome.result.guarantee
             else:
                 failures += 1
                 complain(outcome.as_error().message)
@@ -88,6 +90,8 @@ def answer_each(
     if not count:
         raise InvalidInput("NO_NOTES", f"{display_name(path)} holds no notes; check it.")
     writer.finish()
+    if guarantee:
+        err.print(str(guarantee), soft_wrap=True)
     if count > 1:
         err.print(f"{failures:,} of {count:,} notes failed." if failures else f"{count:,} notes done.")
     raise typer.Exit(2 if failures else 0)
@@ -100,6 +104,8 @@ def _answer(
         note: Note = join(parts) if as_encounter else parts[0]
         if as_encounter:
             note = replace(note, note_id=note.encounter_id or note.note_id)
+        if isinstance(options, AuditRequest) and options.bill:
+            options = replace(options, bill=Bill(clean_labels(label for part in parts for label in part.labels)))
         result = answer(replace(options, note=note))
     except InvalidInput as error:
         if error.reason == "UNKNOWN_LABEL":  # the command's fault, and not the note's

@@ -11,6 +11,7 @@ from exaudit.cli.reading import reads_notes
 from exaudit.cli.terminal import complain, print_json, print_table, progress_bars, say
 from exaudit.cli.training import require_trainer
 from exaudit.errors import InvalidInput
+from exaudit.messages import Guarantee, Verdict
 from exaudit.notes.options import DEFAULT_READING, Reading
 
 
@@ -50,8 +51,10 @@ def evaluate(
         )
     figures = figures_of(judged)
     if report:
+        from exaudit_trainer.evaluation.explanations import explanation_figures
         from exaudit_trainer.evaluation.report import write_report
 
+        figures["explanations"] = explanation_figures(judged)
         write_report(report, judged, figures)
     for warning in figures["warnings"]:
         complain(warning, kind="warning")
@@ -78,4 +81,18 @@ def _print_figures(figures: dict[str, Any]) -> None:
     hit_rate = figures["evidence_hit_rate"]
     say("\nEvidence hit rate: " + ("none; the notes have no marked spans" if hit_rate is None else f"{hit_rate:.3f}"))
     nearest = (f"{count:,} {status.replace('_', ' ')}" for status, count in figures["nearest_status"].items())
-    say("Nearest precedent of the suggested codes: " + ", ".join(nearest))
+    say("Nearest precedent of the suggested codes: " + ", ".join(nearest) + "\n")
+    print_verdicts(figures["verdicts"])
+
+
+def print_verdicts(figures: dict[str, Any]) -> None:
+    print_table(
+        ["verdict", "suggested codes", "precision", "share of gold codes"],
+        ([verdict.value, *figures[verdict].values()] for verdict in Verdict),
+    )
+    say(f"\n{Guarantee(**figures['guarantee'])}")
+    signals = ", ".join(f"{name} {auroc:.3f}" for name, auroc in figures["auroc"].items())
+    say(f"AUROC at telling right suggestions from wrong: {signals}")
+    if figures["calibration_error"] is not None:
+        say(f"Calibration error of the confidence: {figures['calibration_error']:.3f}")
+    say(f"Notes unlike the index: {figures['unlike_index_share']:.1%}")

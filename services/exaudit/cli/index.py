@@ -1,7 +1,7 @@
 """`exaudit index`."""
 
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import asdict, astuple, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +15,8 @@ from exaudit.cli.terminal import complain, print_json, print_table, progress_bar
 from exaudit.errors import InvalidInput
 from exaudit.messages import Job, JobKind, JobRequest, Provenance
 from exaudit.notes.options import DEFAULT_READING, Reading
+
+LABELS_SHOWN = 50
 
 app = typer.Typer(no_args_is_help=True, help="Keep the exemplar index.")
 
@@ -105,11 +107,40 @@ def _report(counts: dict[str, int], sentence: str, job: Job | None, as_json: boo
 def status(words: MaybeFolder = None, server: Server = None, as_json: AsJson = False) -> None:
     """Show what the live index holds."""
     with closing(open_admin(split_target(words, server)[0])) as admin:
-        fields = asdict(admin.index_status())
+        found = admin.index_status()
+    for warning in found.warnings:
+        complain(warning, kind="warning")
     if as_json:
-        print_json(fields)
+        print_json(asdict(found))
+        return
+    plain = ((name, value) for name, value in vars(found).items() if isinstance(value, str | int))
+    print_table([], ([name.replace("_", " "), value] for name, value in plain))
+    say()
+    print_table(
+        ["label", "true positives", "false negatives", "false positives", "true negatives"],
+        map(astuple, found.labels[:LABELS_SHOWN]),
+    )
+    if len(found.labels) > LABELS_SHOWN:
+        say(f"and {len(found.labels) - LABELS_SHOWN:,} rarer labels, which --json has")
+    if str(found.guarantee) not in found.warnings:
+        say(f"\n{found.guarantee}")
+
+
+@app.command()
+def calibrate(words: MaybeFolder = None, server: Server = None, wait: Wait = True, as_json: AsJson = False) -> None:
+    """Calibrate verdicts again, after notes were added or forgotten."""
+    from exaudit.index.keeper import Keeper
+
+    target = split_target(words, server)[0]
+    if isinstance(target, str):
+        changes.run_job(target, JobRequest(kind=JobKind.CALIBRATE), wait, as_json)
+        return
+    with closing(open_engine(target)) as engine, progress_bars() as progress:
+        guarantee = Keeper(engine.folder, engine.settings, progress).recalibrate(engine.indexes)
+    if as_json:
+        print_json(asdict(guarantee))
     else:
-        print_table([], ([name.replace("_", " "), value] for name, value in fields.items()))
+        say(str(guarantee))
 
 
 @app.command()

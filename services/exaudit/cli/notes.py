@@ -11,7 +11,7 @@ from exaudit.cli.arguments import AsJson, Device, Output, Server, split_target
 from exaudit.cli.reading import reads_notes
 from exaudit.cli.targets import open_client, open_engine
 from exaudit.errors import InvalidInput
-from exaudit.messages import AuditRequest, OffsetUnit, Rule, ScoreRequest
+from exaudit.messages import AuditRequest, Bill, OffsetUnit, Rule, ScoreRequest
 from exaudit.notes.options import DEFAULT_READING, Reading
 from exaudit.notes.requests import check_request
 
@@ -74,6 +74,8 @@ def audit(
     labels: Labels = None,
     rule: Annotated[Rule, typer.Option(help="The decision rule, which may withdraw a code.")] = Rule.MODEL,
     min_weight: Annotated[float, typer.Option(help="The t of the rule exadr_t.")] = 0.0,
+    target_precision: Annotated[float, typer.Option(help="That accepted codes must have, from 0.5 to 0.99.")] = 0.9,
+    bill: Annotated[bool, typer.Option("--bill", help="Check each note's own labels as its bill.")] = False,
     exact: Annotated[bool, typer.Option("--exact", help="Compare every full vector. Slower; never misses.")] = False,
     by_encounter: Encounters = False,
     device: Device = None,
@@ -84,7 +86,7 @@ def audit(
     nlp_modifier: Modifier = False,
     reading: Reading = DEFAULT_READING,
 ) -> None:
-    """Suggest codes, with the nearest precedents for each."""
+    """Suggest codes, with the nearest precedents and a verdict for each."""
     request = AuditRequest(
         top_k=top_k,
         logit_offset=logit_offset,
@@ -92,6 +94,8 @@ def audit(
         rule=rule,
         min_weight=min_weight,
         exact=exact,
+        target_precision=target_precision,
+        bill=Bill() if bill else None,
         offset_unit=offset_unit,
         include_exemplars=include_exemplars,
     )

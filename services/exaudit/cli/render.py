@@ -6,8 +6,9 @@ Highlights are bracketed as well as coloured, so they survive a pipe and do not 
 from rich.text import Text
 
 from exaudit.audit.snippets import snippet
+from exaudit.audit.suspects import Suspect
 from exaudit.cli.terminal import one_line, out
-from exaudit.messages import LabelResult, Neighbor, Note, Result, RuleResults, Snippet, Status
+from exaudit.messages import Billing, LabelResult, Neighbor, Note, Result, RuleResults, Snippet, Status, Verdict
 
 SPANS_SHOWN = 3
 _STATUS_STYLES = {
@@ -15,6 +16,12 @@ _STATUS_STYLES = {
     Status.FALSE_NEGATIVE: "yellow",
     Status.FALSE_POSITIVE: "red",
     Status.TRUE_NEGATIVE: "magenta",
+}
+_VERDICT_STYLES = {Verdict.ACCEPT: "bold green", Verdict.REVIEW: "bold yellow", Verdict.REJECT: "bold red"}
+_BILLING = {
+    Billing.SUPPORTED: "billed and supported",
+    Billing.UNSUPPORTED: "billed without support",
+    Billing.MISSING: "missing from the bill",
 }
 
 
@@ -24,6 +31,8 @@ def print_result(result: Result, note: Note, name: str) -> None:
     out.print(Text.assemble((one_line(name), "bold underline"), (f"  model {result.model_version}{truncated}", "dim")))
     if not result.labels:
         _print("No code is suggested. Use --top-k to see the closest.", indent=2)
+    if result.unknown_billed_labels:
+        _print(f"Billed, but unknown to the model: {one_line(', '.join(result.unknown_billed_labels))}", indent=2)
     for label in result.labels:
         out.print()
         _print_label(label, texts)
@@ -32,6 +41,8 @@ def print_result(result: Result, note: Note, name: str) -> None:
 
 def _print_label(label: LabelResult, texts: dict[str, str]) -> None:
     _print(Text.assemble((one_line(label.label), "bold"), "  ", one_line(label.description)), indent=2)
+    if label.verdict:
+        _print(_verdict(label, label.verdict), indent=4)
     outcome = "suggested" if label.predicted else "withdrawn by the rule" if label.logit > 0 else "not suggested"
     outcome = "retired" if label.retired else outcome
     figures = f"probability {label.probability:.3f}, logit {label.logit:+.1f}"
@@ -53,6 +64,26 @@ def _print_label(label: LabelResult, texts: dict[str, str]) -> None:
         _print_neighbor(neighbor)
     if label.rules and label.logit > 0:
         _print(Text(_rule_summary(label.rules), "dim"), indent=6)
+
+
+def _verdict(label: LabelResult, verdict: Verdict) -> Text:
+    billing = f"{_BILLING[label.billing]}; " if label.billing else ""
+    confidence = "" if label.confidence is None else f", confidence {label.confidence:.2f}"
+    reasons = f": {'; '.join(label.reasons)}" if label.reasons else ""
+    return Text.assemble((billing, "bold"), (verdict.upper(), _VERDICT_STYLES[verdict]), confidence + reasons)
+
+
+def print_suspect(suspect: Suspect) -> None:
+    note = one_line(suspect.note_id or suspect.source)
+    out.print(
+        Text.assemble((note, "bold underline"), (f"  score {suspect.score:.2f}, logit {suspect.logit:+.1f}", "dim"))
+    )
+    label = (one_line(suspect.label), "bold")
+    _print(Text.assemble(f"may be {suspect.kind}: ", label, "  ", one_line(suspect.description)), indent=2)
+    _print(_quoted(suspect.context, "bold reverse"), indent=4)
+    for neighbor in suspect.precedents:
+        _print_neighbor(neighbor)
+    out.print()
 
 
 def _print_neighbor(neighbor: Neighbor) -> None:

@@ -50,6 +50,10 @@ def train(
     seed: Seed = 0,
     epochs: Epochs = None,
     fine_tune_epochs: FineTuneEpochs = None,
+    folds: Annotated[
+        int | None,
+        typer.Option(min=2, max=20, help="Also train this many models, to judge each training note without it."),
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with a run that was interrupted.")] = False,
     device: Device = None,
     as_json: AsJson = False,
@@ -68,7 +72,7 @@ def train(
     task = run.make_task(corpus, run.Choices(recipe, seed, top_labels, drop_unlabelled))
     try:
         with progress_bars() as progress:
-            trained = training.train(task, out, settings, resume, progress)
+            trained = training.train(task, out, settings, resume, progress, folds=folds)
     except KeyboardInterrupt:
         complain("Repeat the command with --resume to go on from the last whole epoch.", kind="stopped")
         raise

@@ -46,8 +46,10 @@ def index_notes(model: Blade, precedents: Iterable[Precedent]) -> Iterator[Index
 
 def _index_note(model: Blade, precedent: Precedent, note: CodedNote) -> IndexedNote:
     analysis = model.analyse(note.text)
+    # A model rarely errs on a note that it has learnt, so where it can, a fold that has not stands in for it.
+    logits = model.bundle.fold_logits.get(text_digest(note.text), analysis.logits)
     gold = {model.label_numbers[label] for label in note.labels if label in model.label_numbers}
-    predicted = set(np.flatnonzero(analysis.logits > 0).tolist())
+    predicted = set(np.flatnonzero(logits > 0).tolist())
 
     by_token: dict[int, dict[str, Status]] = {}
     for label in sorted(gold | predicted):
@@ -59,7 +61,7 @@ def _index_note(model: Blade, precedent: Precedent, note: CodedNote) -> IndexedN
         Exemplar(point_id(precedent.number, token), *analysis.tokens.spans[token], vector, statuses)
         for (token, statuses), vector in zip(by_token.items(), vectors, strict=True)
     ]
-    return IndexedNote(precedent.number, _provenance(model, precedent, note), analysis.logits, exemplars)
+    return IndexedNote(precedent.number, _provenance(model, precedent, note), logits, exemplars)
 
 
 def _status(gold: bool, predicted: bool) -> Status:
@@ -71,5 +73,5 @@ def _status(gold: bool, predicted: bool) -> Status:
 def _provenance(model: Blade, precedent: Precedent, note: CodedNote) -> Provenance:
     """Precedents outlive models, so only the bundle knows whether this one was trained on the note."""
     if text_digest(note.text) in model.bundle.trained_on:
-        return Provenance.TRAINED
+        return Provenance.OUT_OF_FOLD if model.bundle.fold_logits else Provenance.TRAINED
     return Provenance.ADDED if precedent.provenance == Provenance.ADDED else Provenance.HELD_OUT

@@ -59,7 +59,7 @@ class Match:
 
 class Index:
     def __init__(self, path: Path, manifest: IndexManifest, projection: Floats, points: Store) -> None:
-        self.id = path.name
+        self.path, self.id = path, path.name
         self.manifest = manifest
         self.ledger = Ledger(path / LEDGER)
         self.store = points

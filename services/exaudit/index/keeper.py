@@ -1,7 +1,7 @@
 """Changes to the indexes and the release.
 
-An index is built beside the live one, caught up, verified and closed, and only then does the release name it. A
-crash at any point leaves the old release or the new, and running the change again goes on from its checkpoint.
+An index is built beside the live one, caught up, verified, calibrated and closed, and only then does the release name
+it. A crash at any point leaves the old release or the new, and running the change again goes on from its checkpoint.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,9 +9,11 @@ from contextlib import closing, contextmanager, suppress
 
 from exaudit.errors import Damaged, ExauditError, NotFound, WrongState
 from exaudit.index import build
+from exaudit.index.calibration.stored import calibrate
 from exaudit.index.folder import ModelFolder, Release, index_number
 from exaudit.index.index import Index, destroy_index, server_store
 from exaudit.index.live import Indexes
+from exaudit.messages import Guarantee
 from exaudit.model.blade import Blade
 from exaudit.progress import Progress, no_progress
 from exaudit.settings import Settings
@@ -78,6 +80,14 @@ class Keeper:
             self._tidy(live)
             self._forget_in_other_indexes(live, indexes)
 
+    def recalibrate(self, indexes: Indexes) -> Guarantee:
+        with self._folder.lock(_LOCK):
+            live, precedents = self._folder.release(), self._folder.precedents
+            with indexes.use(live.index_id, live.model_version) as index:
+                model = Blade(self._folder.bundle(live.model_version), self._settings)
+                build.catch_up(index, model, precedents, self._progress)
+                return calibrate(index, model, precedents, self._progress).guarantee(0, index.ledger.sequence())
+
     def _once(self, change: Callable[[Release], Release]) -> Release:
         with self._folder.lock(_LOCK):
             live = self._folder.release()
@@ -129,6 +139,7 @@ class Keeper:
         self._progress("verifying", 0, 1)
         build.verify(index, model, self._folder.precedents)
         self._progress("verifying", 1, 1)
+        calibrate(index, model, self._folder.precedents, self._progress)
         return index.id
 
     def _forget_in_other_indexes(self, live: Release, indexes: Indexes) -> None:

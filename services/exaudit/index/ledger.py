@@ -43,8 +43,9 @@ class Entry:
 class Counts:
     notes: int
     exemplars: int
-    statuses: Counter[str]
-    """Of the (note, label) pairs that are not true negatives."""
+    labels: list[str]
+    statuses: Counter[tuple[str, str]]
+    """The notes for each label and status, but for true negatives."""
 
 
 class Ledger:
@@ -86,6 +87,11 @@ class Ledger:
             rows = [connection.execute(query, pair).fetchone() for pair in wanted]
         return [row and _entry(*row) for row in rows]
 
+    def unknown(self, labels: Sequence[str]) -> tuple[str, ...]:
+        query = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT label FROM labels)"
+        with self._database.reading() as connection:
+            return tuple(label for (label,) in connection.execute(query, (json.dumps(labels),)))
+
     def count_exemplars(self) -> int:
         with self._database.reading() as connection:
             return int(connection.execute("SELECT count(*) FROM points").fetchone()[0])
@@ -93,8 +99,10 @@ class Ledger:
     def counts(self) -> Counts:
         with self._database.reading() as connection:
             (notes,) = connection.execute("SELECT count(*) FROM notes").fetchone()
-            statuses = Counter(dict(connection.execute("SELECT status, count(*) FROM statuses GROUP BY status")))
-        return Counts(notes, self.count_exemplars(), statuses)
+            labels = [label for (label,) in connection.execute("SELECT label FROM labels ORDER BY position")]
+            groups = connection.execute("SELECT label, status, count(*) FROM statuses GROUP BY label, status")
+            statuses = Counter({(label, status): count for label, status, count in groups})
+        return Counts(notes, self.count_exemplars(), labels, statuses)
 
 
 def _entry(note: int, start: int, end: int, logit: bytes, provenance: str) -> Entry:

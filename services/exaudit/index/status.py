@@ -1,11 +1,16 @@
 """What a model folder holds. Nothing here opens a store, so it works while a server has the index."""
 
+from collections.abc import Iterator, Sequence
+
 from exaudit.errors import Damaged, NotFound
+from exaudit.index.calibration.stored import read_calibration
 from exaudit.index.folder import ModelFolder
 from exaudit.index.index import LEDGER, MANIFEST, IndexManifest
-from exaudit.index.ledger import Ledger
+from exaudit.index.ledger import Counts, Ledger
 from exaudit.index.store import index_mismatch
-from exaudit.messages import IndexStatus, ModelSummary, Status
+from exaudit.messages import Guarantee, IndexStatus, LabelCounts, ModelSummary, Status
+
+COMMON, FLAWLESS_SHARE = 10, 0.25
 
 
 def list_models(folder: ModelFolder) -> list[ModelSummary]:
@@ -40,7 +45,8 @@ def index_status(folder: ModelFolder) -> IndexStatus:
     manifest, ledger = IndexManifest.read(path / MANIFEST), Ledger(path / LEDGER)
     if manifest.model_version != release.model_version:
         raise index_mismatch(f"Index {release.index_id}", release.model_version)
-    counts = ledger.counts()
+    counts, guarantee = ledger.counts(), read_calibration(path).guarantee(0, ledger.sequence())
+    labels = tuple(_label_counts(label, counts) for label in counts.labels)
     return IndexStatus(
         index_id=release.index_id,
         model_version=manifest.model_version,
@@ -50,8 +56,29 @@ def index_status(folder: ModelFolder) -> IndexStatus:
         key_dimensions=manifest.key_dimensions,
         notes=counts.notes,
         exemplars=counts.exemplars,
-        true_positives=counts.statuses[Status.TRUE_POSITIVE],
-        false_negatives=counts.statuses[Status.FALSE_NEGATIVE],
-        false_positives=counts.statuses[Status.FALSE_POSITIVE],
+        true_positives=sum(one.true_positives for one in labels),
+        false_negatives=sum(one.false_negatives for one in labels),
+        false_positives=sum(one.false_positives for one in labels),
         pending_changes=folder.precedents.count_changes(ledger.sequence()),
+        labels=labels,
+        guarantee=guarantee,
+        warnings=tuple(_warnings(labels, guarantee)),
     )
+
+
+def _label_counts(label: str, counts: Counts) -> LabelCounts:
+    stored = (Status.TRUE_POSITIVE, Status.FALSE_NEGATIVE, Status.FALSE_POSITIVE)
+    right, missed, wrong = (counts.statuses[label, status] for status in stored)
+    return LabelCounts(label, right, missed, wrong, counts.notes - right - missed - wrong)
+
+
+def _warnings(labels: Sequence[LabelCounts], guarantee: Guarantee) -> Iterator[str]:
+    common = [one for one in labels if one.true_positives + one.false_negatives >= COMMON] or labels
+    flawless = sum(not (one.false_negatives or one.false_positives) for one in common)
+    if flawless > FLAWLESS_SHARE * len(common):
+        yield (
+            f"For {flawless:,} of the {len(common):,} commonest labels, the index has no error to show, so audits look "
+            "surer than they are; train with --folds, or add coded notes."
+        )
+    if guarantee.accept_from is None or guarantee.stale:
+        yield str(guarantee)

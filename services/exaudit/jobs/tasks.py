@@ -37,6 +37,8 @@ def use_live_index(job: Job, engine: Engine, progress: Progress) -> str:
         if not agreement.passed:
             raise WrongState("SELFTEST_FAILED", str(agreement))
         return str(agreement)
+    if job.kind == JobKind.CALIBRATE:
+        return str(Keeper(folder, settings, progress).recalibrate(engine.indexes))
     with Keeper(folder, settings, progress).changing_precedents(engine.indexes):
         if job.kind == JobKind.CATCH_UP:
             return "The index holds every change to the precedents."

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from exaudit.metrics import stage
-from exaudit.model.arrays import Floats, Ints
+from exaudit.model.arrays import Floats, Ints, as_float32
 from exaudit.model.bundle import TOKEN_BIAS, TOKEN_WEIGHTS, Bundle
 from exaudit.model.network import Network, Pooled
 from exaudit.model.phrases import NO_PHRASES, PhraseScores
 from exaudit.model.token_scores import Coverage, TokenHead
-from exaudit.model.tokens import Tokens, padded
+from exaudit.model.tokens import UNKNOWN_ID, Tokens, padded
 from exaudit.settings import Settings
 
 
@@ -31,6 +31,14 @@ class Analysis:
     @property
     def logits(self) -> Floats:
         return self.global_logits + self.focus_scores
+
+    @property
+    def unknown_words(self) -> int:
+        return int(np.count_nonzero(self.padded_ids == UNKNOWN_ID))
+
+    @property
+    def unknown_word_share(self) -> float:
+        return as_float32(self.unknown_words / len(self.tokens.words))
 
 
 class Blade:

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from exaudit.errors import Damaged
@@ -25,7 +27,7 @@ MANIFEST = "bundle.json"
 POOL, HEAD, WINDOWS = "pool.onnx", "head.onnx", "windows.onnx"
 TOKEN_WEIGHTS, TOKEN_BIAS = "token_weights.npy", "token_bias.npy"
 SETTINGS, VOCABULARY, LABELS, TRAINED_ON = "settings.json", "vocabulary.json", "labels.json", "trained_on.json"
-PHRASES, TUNED_ON = "phrases.npy", "tuned_on.json"
+PHRASES, TUNED_ON, FOLD_LOGITS, FOLD_AUDITS = "phrases.npy", "tuned_on.json", "fold_logits.npy", "fold_audits.npy"
 """Optional, and since format 2."""
 
 _FIX = "restore the bundle from a backup, or train again"
@@ -74,6 +76,8 @@ class BundleContent:
     phrases: PhraseTable | None = None
     trained_on: frozenset[bytes] = frozenset()
     tuned_on: frozenset[bytes] = frozenset()
+    fold_logits: Mapping[bytes, Floats] | None = None
+    fold_audits: NDArray[Any] | None = None
 
 
 class Bundle:
@@ -114,6 +118,13 @@ class Bundle:
             return None
         return PhraseTable.from_bytes(self.read(PHRASES), len(self.labels))
 
+    @cached_property
+    def fold_logits(self) -> Mapping[bytes, Floats]:
+        """For each training note's digest, the logits of the fold that did not see it. Empty without folds."""
+        if FOLD_LOGITS not in self.manifest.checksums:
+            return {}
+        return dict(zip(sorted(self.trained_on), self.array(FOLD_LOGITS), strict=True))
+
     def array(self, part: str) -> Floats:
         array: Floats = np.load(io.BytesIO(self.read(part)), allow_pickle=False)
         return array
@@ -151,6 +162,9 @@ def write_bundle(parent: Path, content: BundleContent) -> Bundle:
         TUNED_ON: _digest_list(content.tuned_on),
         **({PHRASES: content.phrases.to_bytes()} if content.phrases else {}),
     }
+    if content.fold_logits and content.fold_audits is not None:
+        parts[FOLD_LOGITS] = _npy(np.stack([content.fold_logits[digest] for digest in sorted(content.trained_on)]))
+        parts[FOLD_AUDITS] = _npy(content.fold_audits)
     checksums = {name: hashlib.sha256(part).hexdigest() for name, part in parts.items()}
     manifest = Manifest(format=Manifest.newest_format, created=datetime.now(UTC), checksums=checksums)
     make_private_folder(parent)
@@ -182,7 +196,7 @@ def _digest_list(digests: frozenset[bytes]) -> bytes:
     return json.dumps(sorted(digest.hex() for digest in digests)).encode()
 
 
-def _npy(array: Floats) -> bytes:
+def _npy(array: NDArray[Any]) -> bytes:
     buffer = io.BytesIO()
-    np.save(buffer, np.ascontiguousarray(array, dtype=np.float32), allow_pickle=False)
+    np.save(buffer, np.ascontiguousarray(array), allow_pickle=False)
     return buffer.getvalue()

@@ -10,6 +10,14 @@ from exaudit.model.arrays import Floats
 from exaudit.model.tokens import Tokens
 from exaudit.notes.note import DOCUMENT_BREAK
 
+MENTION_SHARE = 0.7
+
+
+def count_mentions(scores: Floats) -> int:
+    """The runs of tokens that score nearly as much as the focus. Unlike evidence, they ignore the threshold."""
+    strong = (scores > 0) & (scores >= MENTION_SHARE * scores.max())
+    return int(np.count_nonzero(np.diff(strong, prepend=False) & strong))
+
 
 class Spans:
     def __init__(self, note: Note, tokens: Tokens) -> None:

@@ -12,9 +12,8 @@ from exaudit.errors import InvalidInput
 from exaudit.messages import FocusTerms, LabelInfo, LabelResult, ModelInfo, Result, ScoreRequest
 from exaudit.model.arrays import Bools, Floats, Ints
 from exaudit.model.blade import Analysis, Blade
-from exaudit.model.evidence import Spans
+from exaudit.model.evidence import Spans, count_mentions
 from exaudit.model.spans import quote_spans
-from exaudit.model.tokens import UNKNOWN_ID
 from exaudit.notes.encounters import unpack
 from exaudit.notes.note import MAX_CHARACTERS, plain_code, whole_text
 from exaudit.notes.requests import MAX_LABELS, check_request
@@ -36,11 +35,9 @@ def score(model: Blade, request: ScoreRequest, retired: Set[str] = frozenset()) 
     unpacked = unpack(request.note)
     analysis = model.analyse(whole_text(unpacked.note))
     metrics.TOKENS.inc(len(analysis.tokens.words))
-    metrics.UNKNOWN_TOKENS.inc(int(np.count_nonzero(analysis.padded_ids == UNKNOWN_ID)))
+    metrics.UNKNOWN_TOKENS.inc(analysis.unknown_words)
     with metrics.stage("evidence"):
-        is_retired = np.zeros(len(model.labels), dtype=bool)
-        is_retired[retired_labels(model.labels, retired)] = True
-        return unpacked.explain(_report(model, analysis, replace(request, note=unpacked.note), is_retired))
+        return unpacked.explain(report(model, analysis, replace(request, note=unpacked.note), retired))
 
 
 def retired_labels(labels: Sequence[LabelInfo], retired: Set[str]) -> list[int]:
@@ -50,7 +47,9 @@ def retired_labels(labels: Sequence[LabelInfo], retired: Set[str]) -> list[int]:
     return [at for at, one in enumerate(labels) if plain_code(one.label) in listed or plain_code(one.code) in listed]
 
 
-def _report(model: Blade, analysis: Analysis, request: ScoreRequest, is_retired: Bools) -> Result:
+def report(model: Blade, analysis: Analysis, request: ScoreRequest, retired: Set[str] = frozenset()) -> Result:
+    is_retired = np.zeros(len(model.labels), dtype=bool)
+    is_retired[retired_labels(model.labels, retired)] = True
     analysis = replace(analysis, global_logits=analysis.global_logits + np.float32(request.logit_offset))
     logits, spans = analysis.logits, Spans(request.note, analysis.tokens)
     chosen = _choose_labels(model, logits, request, is_retired)
@@ -67,12 +66,18 @@ def _report(model: Blade, analysis: Analysis, request: ScoreRequest, is_retired:
             focus=spans.of_tokens(token, token, analysis.focus_scores[label]),
             focus_terms=FocusTerms(float(network[token]), float(phrase[token])),
             evidence=spans.evidence(network + phrase, analysis.global_logits[label]),
+            mentions=count_mentions(network + phrase),
             exemplar=tuple(exemplar),
             retired=bool(is_retired[label]),
         )
 
     labels = tuple(map(explained, chosen.tolist(), focus_tokens.tolist(), exemplars))
-    result = Result(model_version=model.model_version, truncated=analysis.tokens.truncated, labels=labels)
+    result = Result(
+        model_version=model.model_version,
+        truncated=analysis.tokens.truncated,
+        labels=labels,
+        unknown_word_share=analysis.unknown_word_share,
+    )
     return quote_spans(result, request.note, request.offset_unit)
 
 

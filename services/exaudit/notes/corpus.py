@@ -58,6 +58,10 @@ def read_test(path: Path, reading: Reading = DEFAULT_READING, top_labels: int | 
     return read_split(split_files(path, top_labels), "test", reading)
 
 
+def read_every_split(path: Path, reading: Reading, top_labels: int | None) -> list[CodedNote]:
+    return [note for file in (split_files(path, top_labels) or {"": path}).values() for note in read_all(file, reading)]
+
+
 def corpus_descriptions(path: Path, reading: Reading) -> dict[str, LabelInfo]:
     table = path / DESCRIPTIONS_FILE
     return read_descriptions(table, reading) if path.is_dir() and table.exists() else {}

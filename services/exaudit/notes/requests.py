@@ -16,8 +16,13 @@ def check_request(request: ScoreRequest) -> None:
     _check_range("logit_offset", request.logit_offset, -MAX_LOGIT_OFFSET, MAX_LOGIT_OFFSET)
     if isinstance(request, AuditRequest):
         _check_range("min_weight", request.min_weight, 0, 1)
+        if request.target_precision:  # 0.99 does not survive a message's 32 bits
+            _check_range("target_precision", round(request.target_precision, 5), 0.5, 0.99)
+        if request.bill:
+            check_unicode(*request.bill.labels)
+            _check_range("The number of billed labels", len(request.bill.labels), 0, MAX_LABELS)
 
 
-def _check_range(name: str, value: float, low: int, high: int) -> None:
+def _check_range(name: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
         raise InvalidInput("BAD_OPTION", f"{name} is {value}; it must be from {low:,} to {high:,}.")

@@ -12,7 +12,14 @@ _NOTE = ("note_id", "patient_id", "encounter_id", "model_version", "truncated")
 _LABEL = ("label", "description", "code", "system", "kind", "predicted", "probability", "logit")
 _FOCUS = ("document_id", "focus_start", "focus_end", "focus", "evidence")
 _NEIGHBOR = ("note_id", "weight", "distance", "snippet")
-_AUDIT = ("nearest", *(f"{status}_{name}" for status in Status for name in _NEIGHBOR))
+_AUDIT = (
+    "verdict",
+    "confidence",
+    "reasons",
+    "billing",
+    "nearest",
+    *(f"{status}_{name}" for status in Status for name in _NEIGHBOR),
+)
 
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n']")
 # Zeros at either end, more digits than a spreadsheet shows, exponents, dates, times, shares and truth values.
@@ -42,7 +49,9 @@ class CsvWriter:
         unshown = {document.document_id: document.text for document in result.documents}
         for label in result.labels:
             self._row(common | _label_cells(label) | {"extracted_text": unshown.pop(label.focus.document_id, "")})
-        if not result.labels:
+        for unknown in result.unknown_billed_labels:
+            self._row(common | {"label": unknown, "billing": "unknown"})
+        if not result.labels and not result.unknown_billed_labels:
             self._row(common)
 
     def write_failure(self, note_id: str, error: ExauditError) -> None:
@@ -67,6 +76,9 @@ def _label_cells(label: LabelResult) -> dict[str, object]:
     focus, evidence = label.focus, " | ".join(span.text for span in label.evidence)
     cells = {name: getattr(label, name) for name in _LABEL}
     cells |= dict(zip(_FOCUS, (focus.document_id, focus.start, focus.end, focus.text, evidence), strict=True))
+    if label.verdict:
+        cells |= {"verdict": label.verdict.value, "confidence": label.confidence, "reasons": "; ".join(label.reasons)}
+        cells["billing"] = label.billing.value if label.billing else ""
     for neighbor in label.neighbors:
         cells.setdefault("nearest", neighbor.status.value)
         words = neighbor.snippet

@@ -24,7 +24,7 @@ RULE_EXADR: Rule
 RULE_EXADR_T: Rule
 
 class AuditRequest(_message.Message):
-    __slots__ = ("note", "top_k", "logit_offset", "labels", "offset_unit", "include_exemplars", "model_version", "rule", "min_weight", "exact")
+    __slots__ = ("note", "top_k", "logit_offset", "labels", "offset_unit", "include_exemplars", "model_version", "rule", "min_weight", "exact", "target_precision", "bill")
     NOTE_FIELD_NUMBER: _ClassVar[int]
     TOP_K_FIELD_NUMBER: _ClassVar[int]
     LOGIT_OFFSET_FIELD_NUMBER: _ClassVar[int]
@@ -35,6 +35,8 @@ class AuditRequest(_message.Message):
     RULE_FIELD_NUMBER: _ClassVar[int]
     MIN_WEIGHT_FIELD_NUMBER: _ClassVar[int]
     EXACT_FIELD_NUMBER: _ClassVar[int]
+    TARGET_PRECISION_FIELD_NUMBER: _ClassVar[int]
+    BILL_FIELD_NUMBER: _ClassVar[int]
     note: _common_pb2.Note
     top_k: int
     logit_offset: float
@@ -45,23 +47,39 @@ class AuditRequest(_message.Message):
     rule: Rule
     min_weight: float
     exact: bool
-    def __init__(self, note: _Optional[_Union[_common_pb2.Note, _Mapping]] = ..., top_k: _Optional[int] = ..., logit_offset: _Optional[float] = ..., labels: _Optional[_Iterable[str]] = ..., offset_unit: _Optional[_Union[_common_pb2.OffsetUnit, str]] = ..., include_exemplars: _Optional[bool] = ..., model_version: _Optional[str] = ..., rule: _Optional[_Union[Rule, str]] = ..., min_weight: _Optional[float] = ..., exact: _Optional[bool] = ...) -> None: ...
+    target_precision: float
+    bill: Bill
+    def __init__(self, note: _Optional[_Union[_common_pb2.Note, _Mapping]] = ..., top_k: _Optional[int] = ..., logit_offset: _Optional[float] = ..., labels: _Optional[_Iterable[str]] = ..., offset_unit: _Optional[_Union[_common_pb2.OffsetUnit, str]] = ..., include_exemplars: _Optional[bool] = ..., model_version: _Optional[str] = ..., rule: _Optional[_Union[Rule, str]] = ..., min_weight: _Optional[float] = ..., exact: _Optional[bool] = ..., target_precision: _Optional[float] = ..., bill: _Optional[_Union[Bill, _Mapping]] = ...) -> None: ...
+
+class Bill(_message.Message):
+    __slots__ = ("labels",)
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, labels: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class AuditResponse(_message.Message):
-    __slots__ = ("note_id", "model_version", "truncated", "labels", "documents", "warnings")
+    __slots__ = ("note_id", "model_version", "truncated", "labels", "documents", "warnings", "unknown_word_share", "unlike_index", "guarantee", "unknown_billed_labels")
     NOTE_ID_FIELD_NUMBER: _ClassVar[int]
     MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
     TRUNCATED_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
     DOCUMENTS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN_WORD_SHARE_FIELD_NUMBER: _ClassVar[int]
+    UNLIKE_INDEX_FIELD_NUMBER: _ClassVar[int]
+    GUARANTEE_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN_BILLED_LABELS_FIELD_NUMBER: _ClassVar[int]
     note_id: str
     model_version: str
     truncated: bool
     labels: _containers.RepeatedCompositeFieldContainer[_common_pb2.LabelResult]
     documents: _containers.RepeatedCompositeFieldContainer[_common_pb2.Document]
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, note_id: _Optional[str] = ..., model_version: _Optional[str] = ..., truncated: _Optional[bool] = ..., labels: _Optional[_Iterable[_Union[_common_pb2.LabelResult, _Mapping]]] = ..., documents: _Optional[_Iterable[_Union[_common_pb2.Document, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    unknown_word_share: float
+    unlike_index: bool
+    guarantee: _common_pb2.Guarantee
+    unknown_billed_labels: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, note_id: _Optional[str] = ..., model_version: _Optional[str] = ..., truncated: _Optional[bool] = ..., labels: _Optional[_Iterable[_Union[_common_pb2.LabelResult, _Mapping]]] = ..., documents: _Optional[_Iterable[_Union[_common_pb2.Document, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., unknown_word_share: _Optional[float] = ..., unlike_index: _Optional[bool] = ..., guarantee: _Optional[_Union[_common_pb2.Guarantee, _Mapping]] = ..., unknown_billed_labels: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class AuditStreamRequest(_message.Message):
     __slots__ = ("request",)

@@ -13,6 +13,20 @@ class OffsetUnit(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     OFFSET_UNIT_CODE_POINT: _ClassVar[OffsetUnit]
     OFFSET_UNIT_UTF16: _ClassVar[OffsetUnit]
 
+class Verdict(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    VERDICT_UNSPECIFIED: _ClassVar[Verdict]
+    VERDICT_ACCEPT: _ClassVar[Verdict]
+    VERDICT_REVIEW: _ClassVar[Verdict]
+    VERDICT_REJECT: _ClassVar[Verdict]
+
+class Billing(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    BILLING_UNSPECIFIED: _ClassVar[Billing]
+    BILLING_SUPPORTED: _ClassVar[Billing]
+    BILLING_UNSUPPORTED: _ClassVar[Billing]
+    BILLING_MISSING: _ClassVar[Billing]
+
 class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     STATUS_UNSPECIFIED: _ClassVar[Status]
@@ -27,9 +41,18 @@ class Provenance(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     PROVENANCE_TRAINED: _ClassVar[Provenance]
     PROVENANCE_HELD_OUT: _ClassVar[Provenance]
     PROVENANCE_ADDED: _ClassVar[Provenance]
+    PROVENANCE_OUT_OF_FOLD: _ClassVar[Provenance]
 OFFSET_UNIT_UNSPECIFIED: OffsetUnit
 OFFSET_UNIT_CODE_POINT: OffsetUnit
 OFFSET_UNIT_UTF16: OffsetUnit
+VERDICT_UNSPECIFIED: Verdict
+VERDICT_ACCEPT: Verdict
+VERDICT_REVIEW: Verdict
+VERDICT_REJECT: Verdict
+BILLING_UNSPECIFIED: Billing
+BILLING_SUPPORTED: Billing
+BILLING_UNSUPPORTED: Billing
+BILLING_MISSING: Billing
 STATUS_UNSPECIFIED: Status
 STATUS_TRUE_POSITIVE: Status
 STATUS_FALSE_NEGATIVE: Status
@@ -39,6 +62,7 @@ PROVENANCE_UNSPECIFIED: Provenance
 PROVENANCE_TRAINED: Provenance
 PROVENANCE_HELD_OUT: Provenance
 PROVENANCE_ADDED: Provenance
+PROVENANCE_OUT_OF_FOLD: Provenance
 
 class Note(_message.Message):
     __slots__ = ("text", "note_id", "patient_id", "encounter_id", "documents", "fhir")
@@ -79,7 +103,7 @@ class Span(_message.Message):
     def __init__(self, start: _Optional[int] = ..., end: _Optional[int] = ..., text: _Optional[str] = ..., score: _Optional[float] = ..., document_id: _Optional[str] = ...) -> None: ...
 
 class LabelResult(_message.Message):
-    __slots__ = ("label", "description", "code", "system", "kind", "training_frequency", "logit", "probability", "predicted", "focus", "evidence", "exemplar", "neighbors", "rules", "retired", "focus_terms")
+    __slots__ = ("label", "description", "code", "system", "kind", "training_frequency", "logit", "probability", "predicted", "focus", "evidence", "exemplar", "neighbors", "rules", "retired", "focus_terms", "mentions", "verdict", "confidence", "reasons", "billing")
     LABEL_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
@@ -96,6 +120,11 @@ class LabelResult(_message.Message):
     RULES_FIELD_NUMBER: _ClassVar[int]
     RETIRED_FIELD_NUMBER: _ClassVar[int]
     FOCUS_TERMS_FIELD_NUMBER: _ClassVar[int]
+    MENTIONS_FIELD_NUMBER: _ClassVar[int]
+    VERDICT_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    REASONS_FIELD_NUMBER: _ClassVar[int]
+    BILLING_FIELD_NUMBER: _ClassVar[int]
     label: str
     description: str
     code: str
@@ -112,7 +141,26 @@ class LabelResult(_message.Message):
     rules: RuleResults
     retired: bool
     focus_terms: FocusTerms
-    def __init__(self, label: _Optional[str] = ..., description: _Optional[str] = ..., code: _Optional[str] = ..., system: _Optional[str] = ..., kind: _Optional[str] = ..., training_frequency: _Optional[int] = ..., logit: _Optional[float] = ..., probability: _Optional[float] = ..., predicted: _Optional[bool] = ..., focus: _Optional[_Union[Span, _Mapping]] = ..., evidence: _Optional[_Iterable[_Union[Span, _Mapping]]] = ..., exemplar: _Optional[_Iterable[float]] = ..., neighbors: _Optional[_Iterable[_Union[Neighbor, _Mapping]]] = ..., rules: _Optional[_Union[RuleResults, _Mapping]] = ..., retired: _Optional[bool] = ..., focus_terms: _Optional[_Union[FocusTerms, _Mapping]] = ...) -> None: ...
+    mentions: int
+    verdict: Verdict
+    confidence: float
+    reasons: _containers.RepeatedScalarFieldContainer[str]
+    billing: Billing
+    def __init__(self, label: _Optional[str] = ..., description: _Optional[str] = ..., code: _Optional[str] = ..., system: _Optional[str] = ..., kind: _Optional[str] = ..., training_frequency: _Optional[int] = ..., logit: _Optional[float] = ..., probability: _Optional[float] = ..., predicted: _Optional[bool] = ..., focus: _Optional[_Union[Span, _Mapping]] = ..., evidence: _Optional[_Iterable[_Union[Span, _Mapping]]] = ..., exemplar: _Optional[_Iterable[float]] = ..., neighbors: _Optional[_Iterable[_Union[Neighbor, _Mapping]]] = ..., rules: _Optional[_Union[RuleResults, _Mapping]] = ..., retired: _Optional[bool] = ..., focus_terms: _Optional[_Union[FocusTerms, _Mapping]] = ..., mentions: _Optional[int] = ..., verdict: _Optional[_Union[Verdict, str]] = ..., confidence: _Optional[float] = ..., reasons: _Optional[_Iterable[str]] = ..., billing: _Optional[_Union[Billing, str]] = ...) -> None: ...
+
+class Guarantee(_message.Message):
+    __slots__ = ("target_precision", "accept_from", "calibration_patients", "patients_needed", "stale")
+    TARGET_PRECISION_FIELD_NUMBER: _ClassVar[int]
+    ACCEPT_FROM_FIELD_NUMBER: _ClassVar[int]
+    CALIBRATION_PATIENTS_FIELD_NUMBER: _ClassVar[int]
+    PATIENTS_NEEDED_FIELD_NUMBER: _ClassVar[int]
+    STALE_FIELD_NUMBER: _ClassVar[int]
+    target_precision: float
+    accept_from: float
+    calibration_patients: int
+    patients_needed: int
+    stale: bool
+    def __init__(self, target_precision: _Optional[float] = ..., accept_from: _Optional[float] = ..., calibration_patients: _Optional[int] = ..., patients_needed: _Optional[int] = ..., stale: _Optional[bool] = ...) -> None: ...
 
 class FocusTerms(_message.Message):
     __slots__ = ("network", "phrase")

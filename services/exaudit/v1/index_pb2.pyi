@@ -17,6 +17,7 @@ class JobKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     JOB_KIND_CATCH_UP: _ClassVar[JobKind]
     JOB_KIND_ADD_FILE: _ClassVar[JobKind]
     JOB_KIND_SELFTEST: _ClassVar[JobKind]
+    JOB_KIND_CALIBRATE: _ClassVar[JobKind]
 
 class JobState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -33,6 +34,7 @@ JOB_KIND_ROLLBACK: JobKind
 JOB_KIND_CATCH_UP: JobKind
 JOB_KIND_ADD_FILE: JobKind
 JOB_KIND_SELFTEST: JobKind
+JOB_KIND_CALIBRATE: JobKind
 JOB_STATE_UNSPECIFIED: JobState
 JOB_STATE_QUEUED: JobState
 JOB_STATE_RUNNING: JobState
@@ -189,7 +191,7 @@ class GetIndexRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class GetIndexResponse(_message.Message):
-    __slots__ = ("index_id", "model_version", "created", "store", "dimensions", "key_dimensions", "notes", "exemplars", "true_positives", "false_negatives", "false_positives", "pending_changes")
+    __slots__ = ("index_id", "model_version", "created", "store", "dimensions", "key_dimensions", "notes", "exemplars", "true_positives", "false_negatives", "false_positives", "pending_changes", "labels", "guarantee", "warnings")
     INDEX_ID_FIELD_NUMBER: _ClassVar[int]
     MODEL_VERSION_FIELD_NUMBER: _ClassVar[int]
     CREATED_FIELD_NUMBER: _ClassVar[int]
@@ -202,6 +204,9 @@ class GetIndexResponse(_message.Message):
     FALSE_NEGATIVES_FIELD_NUMBER: _ClassVar[int]
     FALSE_POSITIVES_FIELD_NUMBER: _ClassVar[int]
     PENDING_CHANGES_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    GUARANTEE_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     index_id: str
     model_version: str
     created: str
@@ -214,7 +219,24 @@ class GetIndexResponse(_message.Message):
     false_negatives: int
     false_positives: int
     pending_changes: int
-    def __init__(self, index_id: _Optional[str] = ..., model_version: _Optional[str] = ..., created: _Optional[str] = ..., store: _Optional[str] = ..., dimensions: _Optional[int] = ..., key_dimensions: _Optional[int] = ..., notes: _Optional[int] = ..., exemplars: _Optional[int] = ..., true_positives: _Optional[int] = ..., false_negatives: _Optional[int] = ..., false_positives: _Optional[int] = ..., pending_changes: _Optional[int] = ...) -> None: ...
+    labels: _containers.RepeatedCompositeFieldContainer[LabelCounts]
+    guarantee: _common_pb2.Guarantee
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, index_id: _Optional[str] = ..., model_version: _Optional[str] = ..., created: _Optional[str] = ..., store: _Optional[str] = ..., dimensions: _Optional[int] = ..., key_dimensions: _Optional[int] = ..., notes: _Optional[int] = ..., exemplars: _Optional[int] = ..., true_positives: _Optional[int] = ..., false_negatives: _Optional[int] = ..., false_positives: _Optional[int] = ..., pending_changes: _Optional[int] = ..., labels: _Optional[_Iterable[_Union[LabelCounts, _Mapping]]] = ..., guarantee: _Optional[_Union[_common_pb2.Guarantee, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class LabelCounts(_message.Message):
+    __slots__ = ("label", "true_positives", "false_negatives", "false_positives", "true_negatives")
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    TRUE_POSITIVES_FIELD_NUMBER: _ClassVar[int]
+    FALSE_NEGATIVES_FIELD_NUMBER: _ClassVar[int]
+    FALSE_POSITIVES_FIELD_NUMBER: _ClassVar[int]
+    TRUE_NEGATIVES_FIELD_NUMBER: _ClassVar[int]
+    label: str
+    true_positives: int
+    false_negatives: int
+    false_positives: int
+    true_negatives: int
+    def __init__(self, label: _Optional[str] = ..., true_positives: _Optional[int] = ..., false_negatives: _Optional[int] = ..., false_positives: _Optional[int] = ..., true_negatives: _Optional[int] = ...) -> None: ...
 
 class ListModelsRequest(_message.Message):
     __slots__ = ("page_size", "page_token")

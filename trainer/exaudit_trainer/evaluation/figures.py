@@ -10,6 +10,7 @@ from exaudit.messages import Rule, Status
 from exaudit.model.arrays import Bools, Floats
 from exaudit_trainer import metrics
 from exaudit_trainer.evaluation.judged import Judged
+from exaudit_trainer.evaluation.verdicts import verdict_figures
 
 RULES = {
     **{rule.value: (rule, 0.0) for rule in (Rule.MODEL, Rule.EXA, Rule.ONLY_DB, Rule.EXADR)},
@@ -37,6 +38,7 @@ def figures_of(judged: Judged) -> dict[str, Any]:
         "by_frequency": {name: _band_figures(judged, band) for name, band in frequency_bands(judged).items()},
         "rules": _rule_figures(judged),
         "nearest_status": {status.value: _count_nearest(judged, status) for status in Status},
+        "verdicts": verdict_figures(judged),
         "warnings": judged.warnings,
     }
 

@@ -15,7 +15,7 @@ from exaudit.messages import AuditRequest, LabelResult, Result
 from exaudit.model import scoring
 from exaudit.model.arrays import Bools, Floats
 from exaudit.model.blade import Blade
-from exaudit.notes.corpus import read_split, split_by_patient, split_files, with_any_label
+from exaudit.notes.corpus import read_every_split, read_split, split_by_patient, split_files, with_any_label
 from exaudit.notes.note import CodedNote, text_digest
 from exaudit.notes.options import DEFAULT_READING, Reading
 from exaudit.notes.reader import read_all
@@ -81,8 +81,11 @@ def _choose_notes(model: Blade, data: Path, split: str | None, reading: Reading)
     settings = model.bundle.settings
     if files := split_files(data, settings.top_labels):
         split = split or "test"
-        names = tuple(files) if split == "all" else (split,)
-        notes = [note for name in names for note in read_split(files, name, reading)]
+        notes = (
+            read_every_split(data, reading, settings.top_labels)
+            if split == "all"
+            else read_split(files, split, reading)
+        )
     else:
         notes = read_all(data, reading)
         # The file that training split is split the same way again. A file of new notes is all test.

@@ -8,12 +8,15 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.special import expit
 from sklearn.metrics import precision_recall_curve
 
+from exaudit.messages import Verdict
 from exaudit.model.arrays import Bools, Floats
 from exaudit_trainer import metrics
 from exaudit_trainer.evaluation.figures import frequency_bands
 from exaudit_trainer.evaluation.judged import Judged
+from exaudit_trainer.evaluation.verdicts import Suggestions, reliability
 
 POINTS = 300
 DASHES = ("--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 3)))
@@ -27,6 +30,32 @@ def precision_recall(judged: Judged) -> str:
         _curve(axes, judged.gold[:, band], judged.logits[:, band], label=f"in {name} notes", linestyle=dashes)
     at_zero = metrics.set_figures(judged.gold, judged.logits > 0)
     axes.plot(at_zero.recall, at_zero.precision, "o", color="black", label="the threshold")
+    return _image(axes)
+
+
+def precision_by_share(judged: Judged) -> str:
+    """If the surest codes by each signal were accepted."""
+    axes, suggestions = _axes("share of gold codes accepted", "precision"), Suggestions.of(judged)
+    for (name, signal), dashes in zip(reversed(suggestions.signals.items()), ("-", *DASHES), strict=False):
+        right = suggestions.is_right[np.argsort(-signal, kind="stable")].cumsum()
+        shown = np.unique(np.geomspace(1, len(right), POINTS).astype(int)) if len(right) else np.arange(0)
+        axes.plot(right[shown - 1] / judged.gold.sum(), right[shown - 1] / shown, label=name, linestyle=dashes)
+    if len(accepted := suggestions.given(Verdict.ACCEPT)):
+        axes.plot(accepted.sum() / judged.gold.sum(), accepted.mean(), "o", color="black", label="accepted")
+    axes.set_ylim(min(0.5, float(suggestions.is_right.mean()) - 0.05) if len(suggestions.is_right) else 0)
+    return _image(axes)
+
+
+def reliability_diagram(judged: Judged) -> str | None:
+    suggestions = Suggestions.of(judged)
+    if "confidence" not in suggestions.signals:
+        return None
+    axes = _axes("stated chance", "share that was right")
+    axes.plot([0, 1], [0, 1], color="grey", linewidth=1, label="perfect")
+    chances = {"confidence": suggestions.signals["confidence"], "probability": expit(suggestions.signals["logit"])}
+    for (name, stated), style in zip(chances.items(), ("o-", "s--"), strict=True):
+        said, found, _ = zip(*reliability(stated, suggestions.is_right), strict=True)
+        axes.plot(said, found, style, label=name)
     return _image(axes)
 
 

@@ -40,7 +40,12 @@ def write_report(path: Path, judged: Judged, figures: dict[str, Any]) -> None:
     templates.filters["figure"] = lambda value: "n/a" if value is None else f"{value:.3f}"
     templates.filters["number"] = "{:,}".format
     page = templates.get_template("report.html").render(
-        figures, precision_recall=plots.precision_recall(judged), weak_codes=_weak_codes(judged)
+        figures,
+        guarantee=judged.results[0].guarantee,
+        precision_recall=plots.precision_recall(judged),
+        precision_by_share=plots.precision_by_share(judged),
+        reliability=plots.reliability_diagram(judged),
+        weak_codes=_weak_codes(judged),
     )
     with replacing(path) as file:
         file.write(page.encode())

@@ -69,7 +69,7 @@ class _Feed:
         self._place, self._row_size = "", 0
 
     def could_be_rows(self, separator: str, cells: int) -> bool:
-        """Where nothing is quoted, a note that opens with a quote swallows the rows up to one that ends with a quote."""
+        """Where nothing is quoted, a note that opens with a quote swallows rows until one ends with a quote."""
         fewest = 3 if separator == "," else 2  # prose has commas
         return len(self._row_lines) >= fewest and {line.count(separator) for line in self._row_lines} == {
             cells - 1

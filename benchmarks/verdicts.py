@@ -1,0 +1,46 @@
+"""For a model trained with --folds: the guarantee on test, the three signals, and which corpora look unlike it."""
+
+import argparse
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from exaudit.audit.engine import Engine
+from exaudit.cli.evaluate import print_verdicts
+from exaudit.index.folder import ModelFolder
+from exaudit.messages import AuditRequest, Verdict
+from exaudit.notes.corpus import read_test
+from exaudit.settings import read_settings
+from exaudit_trainer.comparison.table import Interval, resample
+from exaudit_trainer.evaluation.judged import Judged, judge
+from exaudit_trainer.evaluation.verdicts import verdict_figures
+
+
+def accepted_precision(judged: Judged) -> Interval:
+    counts = np.zeros((len(judged.notes), 2))
+    for row, label in judged.audited:
+        if label.verdict == Verdict.ACCEPT:
+            counts[row] += label.label in judged.notes[row].labels, 1
+    right, accepted = (resample(judged.notes, seed=0) @ counts).T
+    return Interval.of(right / accepted.clip(1))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--other", type=Path, action="append", default=[], help="another corpus; repeatable")
+    given, settings = parser.parse_args(), read_settings()
+    folder = ModelFolder.existing(given.folder)
+    judged = judge(folder, given.data, settings)
+    print_verdicts(verdict_figures(judged))
+    print("Precision of accepted codes, 95%: {low:.3f} to {high:.3f}".format_map(vars(accepted_precision(judged))))
+    with closing(Engine(folder, settings)) as engine:
+        for other in given.other:
+            unlike = [engine.audit(AuditRequest(note=note, top_k=1)).unlike_index for note in read_test(other)]
+            print(f"Unlike the index: {np.mean(unlike):.1%} of {len(unlike):,} test notes of {other.name}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""`exaudit suspects`."""
+
+from contextlib import closing
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from exaudit.cli.arguments import AsJson, Data, Device, Folder
+from exaudit.cli.reading import reads_notes, warn
+from exaudit.cli.targets import open_engine
+from exaudit.cli.terminal import print_json, progress_bars, say
+from exaudit.errors import InvalidInput
+from exaudit.notes.options import DEFAULT_READING, Reading
+
+
+@reads_notes
+def suspects(
+    folder: Folder,
+    data: Data,
+    top: Annotated[int, typer.Option(min=1, help="How many to show.")] = 25,
+    device: Device = None,
+    as_json: AsJson = False,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Rank the labels of a corpus that are likely wrong or missing."""
+    from exaudit.audit.suspects import find_suspects
+    from exaudit.cli.render import print_suspect
+    from exaudit.notes.corpus import read_every_split
+    from exaudit.rpc.convert import to_fields, to_message
+    from exaudit.v1.common_pb2 import Neighbor
+
+    with closing(open_engine(folder, device)) as engine, progress_bars() as progress:
+        notes = read_every_split(data, reading, engine.models.get().bundle.settings.top_labels)
+        if not any(note.labels for note in notes):
+            raise InvalidInput("NO_LABELS", f"No note of {data} has a label; give coded notes, or --label-column.")
+        found = find_suspects(engine, notes, top, warn, progress)
+    for suspect in found:
+        if as_json:
+            precedents = [to_fields(to_message(Neighbor, one)) for one in suspect.precedents]
+            print_json(asdict(suspect) | {"precedents": precedents})
+        else:
+            print_suspect(suspect)
+    if not found and not as_json:
+        say("The model agrees with every label.")

@@ -1,0 +1,87 @@
+"""`train --folds`: what the model would have made of each training note, had it not been trained on it."""
+
+import shutil
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from exaudit.errors import InvalidInput
+from exaudit.index import build
+from exaudit.index.calibration.observations import Observations, joined, observe
+from exaudit.index.folder import ModelFolder
+from exaudit.index.index import Index
+from exaudit.messages import Provenance
+from exaudit.model.arrays import Bools, Floats
+from exaudit.model.blade import Blade
+from exaudit.model.bundle import Bundle, BundleContent, write_bundle
+from exaudit.notes.corpus import deal
+from exaudit.notes.note import text_digest
+from exaudit.progress import Progress
+from exaudit.settings import Settings
+from exaudit_trainer.run import Run, Task
+
+AUDITED_NOTES = 3000
+
+
+class Folds:
+    def __init__(self, task: Task, count: int, settings: Settings, progress: Progress) -> None:
+        self._task, self._progress = task, progress
+        # The folds' indexes are thrown away, so none is put on a Qdrant server.
+        self._settings = settings.model_copy(update={"qdrant_url": None})
+        self._patients = np.array(deal(task.train, len(task.train), task.choices.seed))
+        if self._patients.max() + 1 < count:
+            raise InvalidInput("TOO_FEW_NOTES", f"Training has fewer patients than {count} folds; ask for fewer.")
+        self._held_out = [self._patients % count == fold for fold in range(count)]
+        self._runs = [
+            Run(_without(task, held_out), self._settings, self._progress_of(fold))
+            for fold, held_out in enumerate(self._held_out)
+        ]
+
+    def add_to(self, content: BundleContent, work: Path, resume: bool) -> BundleContent:
+        places = [work / f"fold-{fold + 1}-of-{len(self._runs)}" for fold in range(len(self._runs))]
+        bundles = [
+            write_bundle(place, run.fit(place, resume)[0]) for run, place in zip(self._runs, places, strict=True)
+        ]
+        logits: dict[bytes, Floats] = {}
+        for bundle, held_out in zip(bundles, self._held_out, strict=True):
+            model = Blade(bundle, self._settings)
+            logits |= {
+                text_digest(one.text): model.analyse(one.text).logits for one in compress(self._task.train, held_out)
+            }
+        for bundle in bundles:
+            bundle.fold_logits = logits
+        audits = [self._audit(fold, bundle, work / "audits") for fold, bundle in enumerate(bundles)]
+        return replace(content, fold_logits=logits, fold_audits=joined(audits))
+
+    def _audit(self, fold: int, bundle: Bundle, place: Path) -> Observations:
+        """In an index of the fold's own model: the final one has learnt these notes, and its vectors give them away."""
+        shutil.rmtree(place, ignore_errors=True)
+        folder, task, progress = ModelFolder(place), self._task, self._progress_of(fold)
+        folder.make()
+        folder.precedents.record([*task.train, *task.dev, *task.reserved], Provenance.HELD_OUT)
+        model, rows = Blade(bundle, self._settings), np.flatnonzero(self._held_out[fold])
+        rows = rows[np.argsort(self._patients[rows], kind="stable")][: AUDITED_NOTES // len(self._runs)]
+        audits = []
+        projection = build.learn_projection(model, folder.precedents, progress)
+        with closing(Index.create(folder.indexes / "fold", model, projection, self._settings)) as index:
+            build.catch_up(index, model, folder.precedents, progress)
+            for row in rows:
+                note, patient = task.train[row], self._patients[row]
+                audits.append(observe(note, model.analyse(note.text), patient, model, index, folder.precedents))
+                progress("auditing", len(audits), len(rows))
+        return joined(audits)
+
+    def _progress_of(self, fold: int) -> Progress:
+        return lambda stage, done, total: self._progress(f"fold {fold + 1}: {stage}", done, total)
+
+
+def _without(task: Task, held_out: Bools) -> Task:
+    """The labels keep their order, but a count that included the held-out notes would give their codes away."""
+    train = list(compress(task.train, ~held_out))
+    counts = Counter(label for note in train for label in note.labels)
+    labels = [replace(info, training_frequency=counts[info.label]) for info in task.labels]
+    return replace(task, train=train, labels=labels)
