@@ -121,3 +121,12 @@ def test_a_logit_is_the_global_logit_and_the_best_sum_of_terms(folder):
     assert sums == pytest.approx([label.focus.score for label in labels], abs=1e-4)
     assert all(label.focus_terms.phrase > 0 and label.focus_terms.network for label in labels)
     assert not re.search(rb"(?i)lisinopril|hypertension", model.bundle.read("phrases.npy"))
+
+
+def test_phrases_are_kept_only_where_they_beat_the_network():
+    random = np.random.default_rng(0)
+    gold = random.random((300, 2)) < 0.3
+    telling, noise = np.float32(4 * gold + random.normal(size=gold.shape)), np.float32(random.random(gold.shape))
+    cases = (noise, telling), (telling, noise), (telling[:, :1], noise)
+    kept = [fit_mix(*terms, gold, np.array([200, 200])).beats_network(*terms, gold) for terms in cases]
+    assert kept == [True, False, True]

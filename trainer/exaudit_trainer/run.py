@@ -113,10 +113,7 @@ class Run:
         task, phrases = self._task, None
         network = self._fit_network(Checkpoint(work / "checkpoint.pt", self._fingerprint()), resume, watch)
         if self._preset.phrases:
-            phrases = learn_phrases(task.train, task.labels, self._preset.tokenizer, self._seed, self._progress)
-            terms = predict(network, self._dev, self._preset.batch_size), self._best_phrases(phrases)
-            mix = fit_mix(*terms, metrics.gold_matrix(task.dev, task.names), self._frequencies)
-            network, phrases = mix.weigh_network(network), phrases and mix.weigh_phrases(phrases)
+            network, phrases = self._add_phrases(network)
 
         self._progress("exporting", 0, 1)
         draft = Blade(write_bundle(work, self._content(network, phrases)), self._settings)
@@ -144,6 +141,15 @@ class Run:
             if watch:
                 watch(phase, model)
         return model
+
+    def _add_phrases(self, network: MultiBlade) -> tuple[MultiBlade, PhraseTable | None]:
+        task, gold = self._task, metrics.gold_matrix(self._task.dev, self._task.names)
+        phrases = learn_phrases(task.train, task.labels, self._preset.tokenizer, self._seed, self._progress)
+        terms = predict(network, self._dev, self._preset.batch_size), self._best_phrases(phrases)
+        mix = fit_mix(*terms, gold, self._frequencies)
+        if not mix.beats_network(*terms, gold):
+            return network, None
+        return mix.weigh_network(network), phrases and mix.weigh_phrases(phrases)
 
     def _best_phrases(self, phrases: PhraseTable | None) -> Floats:
         best = np.zeros((len(self._task.dev), len(self._task.labels)), np.float32)
