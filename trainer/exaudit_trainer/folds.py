@@ -44,7 +44,8 @@ class Folds:
     def add_to(self, content: BundleContent, work: Path, resume: bool) -> BundleContent:
         places = [work / f"fold-{fold + 1}-of-{len(self._runs)}" for fold in range(len(self._runs))]
         bundles = [
-            write_bundle(place, run.fit(place, resume)[0]) for run, place in zip(self._runs, places, strict=True)
+            write_bundle(place, run.fit(place, resume, like=content)[0])
+            for run, place in zip(self._runs, places, strict=True)
         ]
         logits: dict[bytes, Floats] = {}
         for bundle, held_out in zip(bundles, self._held_out, strict=True):

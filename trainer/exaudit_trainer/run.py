@@ -108,12 +108,17 @@ class Run:
             for notes in (task.train, task.dev)
         )
 
-    def fit(self, work: Path, resume: bool, watch: Watcher | None = None) -> tuple[BundleContent, float]:
-        """The model, once ONNX Runtime has agreed with PyTorch on it, and its micro-F1 on dev."""
+    def fit(
+        self, work: Path, resume: bool, watch: Watcher | None = None, like: BundleContent | None = None
+    ) -> tuple[BundleContent, float]:
+        """The model, once ONNX Runtime has agreed with PyTorch on it, and its micro-F1 on dev.
+
+        One that stands in for the model `like` has the same terms, so that their logits are on one scale.
+        """
         task, phrases = self._task, None
         network = self._fit_network(Checkpoint(work / "checkpoint.pt", self._fingerprint()), resume, watch)
-        if self._preset.phrases:
-            network, phrases = self._add_phrases(network)
+        if like.phrases if like else self._preset.phrases:
+            network, phrases = self._add_phrases(network, even_if_no_better=like is not None)
 
         self._progress("exporting", 0, 1)
         draft = Blade(write_bundle(work, self._content(network, phrases)), self._settings)
@@ -142,12 +147,12 @@ class Run:
                 watch(phase, model)
         return model
 
-    def _add_phrases(self, network: MultiBlade) -> tuple[MultiBlade, PhraseTable | None]:
+    def _add_phrases(self, network: MultiBlade, even_if_no_better: bool) -> tuple[MultiBlade, PhraseTable | None]:
         task, gold = self._task, metrics.gold_matrix(self._task.dev, self._task.names)
         phrases = learn_phrases(task.train, task.labels, self._preset.tokenizer, self._seed, self._progress)
         terms = predict(network, self._dev, self._preset.batch_size), self._best_phrases(phrases)
         mix = fit_mix(*terms, gold, self._frequencies)
-        if not mix.beats_network(*terms, gold):
+        if not (even_if_no_better or mix.beats_network(*terms, gold)):
             return network, None
         return mix.weigh_network(network), phrases and mix.weigh_phrases(phrases)
 
