@@ -133,6 +133,21 @@ services:
     depends_on:
       trainer: {condition: service_completed_successfully}
 
+  console:
+    <<: *server
+    command: [exaudit, serve, /data/demo/model, --role=console, --host=0.0.0.0, --port=50054, --http-port=8080, --metrics-port=9464]
+    ports: ["127.0.0.1:8080:8080"]
+    environment:
+      <<: *stores
+      EXAUDIT_INFERENCE_ADDRESS: inference:50051
+      EXAUDIT_TRAIL_DIR: /trail
+    volumes:
+      - data:/data
+      - trail:/trail
+      - exaudit-secrets:/secrets/exaudit:ro
+    depends_on:
+      inference: {condition: service_healthy}
+
   prometheus:
     <<: *confined
     image: prom/prometheus:v3.5.0

@@ -65,9 +65,9 @@ class Service(Process):
     """`exaudit serve`."""
 
     def __init__(self, folder, *arguments, command=EXAUDIT, **settings):
-        self.folder, self.port, self.metrics_port = folder, free_port(), free_port()
+        self.folder, self.port, self.http_port, self.metrics_port = folder, free_port(), free_port(), free_port()
         self.address = f"127.0.0.1:{self.port}"
-        ports = ["--port", self.port, "--metrics-port", self.metrics_port]
+        ports = ["--port", self.port, "--http-port", self.http_port, "--metrics-port", self.metrics_port]
         super().__init__([*command, "serve", folder, *ports, *arguments], environment({"threads": 1} | settings))
 
     def is_ready(self):

@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack
 from urllib.parse import urlencode
 
+import httpx
 import yaml
 
 import exaudit
@@ -21,7 +22,7 @@ from tests.processes import Process, http_get
 from tests.support import ROOT, copy_folder, environment, eventually, free_port, program, shell_environment
 
 DEPLOY = ROOT / "deploy"
-ROLES = ("inference", "audit", "worker")
+ROLES = ("inference", "audit", "worker", "console")
 ALERTS = [
     rule
     for group in yaml.safe_load((DEPLOY / "prometheus/alerts.yml").read_text())["groups"]
@@ -64,7 +65,7 @@ class Machine:
 
     def __init__(self, root, qdrant):
         self.root, self.qdrant = root, qdrant
-        self.ports = {name: free_port() for name in (*ROLES, "redis")}
+        self.ports = {name: free_port() for name in (*ROLES, "redis", "http")}
         self.metrics_ports = {name: free_port() for name in ROLES}
         for name in ("data", "trail", *(f"secrets/{one}" for one in ("exaudit", "qdrant", "redis", "grafana"))):
             (root / name).mkdir(parents=True)
@@ -76,10 +77,11 @@ class Machine:
         text = re.sub(r"(?<![\w/])/(data|trail|secrets)\b", rf"{self.root}/\1", text)
         text = text.replace("/setup", str(DEPLOY / "compose")).replace("0.0.0.0", "127.0.0.1")
         return re.sub(
-            r"\b(?:(inference|redis):)?(5005\d|6379|9464)\b", lambda found: self._port(name, *found.groups()), text
+            r"\b(?:(inference|redis):)?(5005\d|6379|9464|8080)\b", lambda found: self._port(name, *found.groups()), text
         )
 
     def _port(self, name, host, port):
+        name = "http" if port == "8080" else name
         return self.address(host) if host else str((self.metrics_ports if port == "9464" else self.ports)[name])
 
     def command(self, name, words):
@@ -156,7 +158,7 @@ def test_the_compose_stack_as_local_processes_scraped_by_prometheus(request, sha
         assert "The stack works" in output(
             "sh", DEPLOY / "compose/smoke-test.sh", demo, *addresses, env=shell_environment()
         )
-        eventually(lambda: ask("sum(up) == 3 and sum(exaudit_service_up) == 3"))
+        eventually(lambda: ask("sum(up) == 4 and sum(exaudit_service_up) == 4"))
         eventually(
             lambda: (
                 ask("exaudit_nearest_distance_count > 0") and ask('exaudit_jobs_finished_total{state="succeeded"} == 1')
@@ -209,6 +211,9 @@ def test_the_kubernetes_manifests_as_local_processes(shared_folder, qdrant_serve
             stack.enter_context(machine.start(name, container["command"], variables, probe_command(container)))
         with exaudit.connect(machine.address("audit"), api_key=key) as model:
             assert model.audit(EXAMPLE).labels[0].neighbors
+        sent = {"json": {"note": {"text": EXAMPLE}}, "headers": {"authorization": f"Bearer {key}"}, "trust_env": False}
+        for call in ("score", "audit"):
+            assert httpx.post(f"http://{machine.address('http')}/v1/{call}", timeout=60, **sent).json()["labels"]
 
 
 def probe_command(container):

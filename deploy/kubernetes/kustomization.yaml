@@ -8,6 +8,7 @@ resources:
   - inference.yaml
   - audit.yaml
   - worker.yaml
+  - console.yaml
   - qdrant.yaml
   - redis.yaml
   - network-policy.yaml

@@ -1,4 +1,4 @@
-# What the three roles have in common.
+# What the roles have in common.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

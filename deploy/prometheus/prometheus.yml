@@ -8,4 +8,4 @@ rule_files:
 scrape_configs:
   - job_name: exaudit
     static_configs:
-      - targets: ["inference:9464", "audit:9464", "worker:9464"]
+      - targets: ["inference:9464", "audit:9464", "worker:9464", "console:9464"]

@@ -39,6 +39,12 @@ class WrongState(ExauditError):
     status = "FAILED_PRECONDITION"
 
 
+class Conflict(ExauditError):
+    """Someone else has changed the thing since the caller read it."""
+
+    status = "ABORTED"
+
+
 class Damaged(ExauditError):
     """Something stored is unreadable, or is not what was written."""
 

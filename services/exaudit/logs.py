@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from exaudit.call import current_call
+from exaudit.errors import ExauditError, storage_failure
 
 
 class JsonFormatter(logging.Formatter):
@@ -39,6 +40,17 @@ def describe(error: BaseException) -> dict[str, Any]:
 def fields(**values: Any) -> dict[str, Any]:
     """For a logging call's `extra`."""
     return {"fields": values}
+
+
+def expected(error: Exception) -> ExauditError:
+    """What a caller is told. Anything that was not raised on purpose is logged."""
+    if isinstance(error, ExauditError):
+        return error
+    logging.getLogger(__name__).error("A handler raised", exc_info=error)
+    if isinstance(error, OSError) and error.errno:
+        return storage_failure(error)
+    request_id = current_call().request_id
+    return ExauditError("INTERNAL", f"The service failed; its log has the details under request {request_id}.")
 
 
 def start_logging(level: str) -> None:

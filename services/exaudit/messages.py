@@ -276,6 +276,7 @@ class Recorded:
 class Erased:
     forgotten: int
     unmatched_ids: int
+    removed_from_queues: int
 
 
 class JobKind(StrEnum):

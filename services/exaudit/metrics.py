@@ -22,6 +22,7 @@ RPC_HANDLED = _counter("grpc_server_handled", "Calls completed, by status.", (*_
 RPC_SECONDS = _histogram("grpc_server_handling_seconds", "Time to complete a call.", _RPC, buckets=_SECONDS)
 RPC_RECEIVED = _counter("grpc_server_msg_received", "Messages received.", _RPC)
 RPC_SENT = _counter("grpc_server_msg_sent", "Messages sent.", _RPC)
+HTTP_REQUESTS = _counter("exaudit_http_requests", "Requests to the console and the JSON API.", ["route", "code"])
 
 SERVICE_UP = _gauge("exaudit_service_up", "1 while the service's health check passes.", ["service"])
 STAGE_SECONDS = _histogram("exaudit_stage_seconds", "Time for one note, by stage.", ["stage"], buckets=_SECONDS)

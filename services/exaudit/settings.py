@@ -54,6 +54,7 @@ class Settings(BaseSettings):
     max_streams: PositiveInt = 16
     drain_seconds: NonNegativeInt = 20
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    http_hosts: str = ""
     inference_address: str | None = None
     trail_dir: Path | None = None
     tls_cert: FilePath | None = None

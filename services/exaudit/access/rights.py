@@ -11,6 +11,8 @@ class Right(StrEnum):
     """Score and audit notes. An audit then has its figures, but no precedent's words or id."""
     EXEMPLARS = "exemplars"
     """See the words and ids of precedents, which belong to other patients."""
+    REVIEW = "review"
+    """With SCORE: load, read, decide and export the console's queues."""
     ADMIN = "admin"
     """Run jobs, and add and forget notes."""
 

@@ -22,9 +22,12 @@ class Engine:
         self.models = Models(folder, settings)
         self.indexes = Indexes(folder, settings)
         self.cache = open_cache(folder, settings)
-        self.auditor = Auditor(folder, self.indexes, inference or self.score, self.cache)
+        self._inference = inference
+        self.auditor = Auditor(folder, self.indexes, self.score, self.cache)
 
     def score(self, request: ScoreRequest) -> Result:
+        if self._inference:
+            return self._inference(request)
         return scoring.score(self.models.get(request.model_version), request, retired_codes(self.folder))
 
     def audit(self, request: AuditRequest) -> Result:

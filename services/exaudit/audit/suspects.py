@@ -43,9 +43,9 @@ class Suspect:
 
 
 @dataclass(frozen=True, order=True)
-class _Candidate:
-    odds: float
-    label: int = field(compare=False)
+class Disagreement:
+    score: float
+    label: str = field(compare=False)
     logit: float = field(compare=False)
     note: CodedNote = field(compare=False)
 
@@ -63,46 +63,43 @@ def error_odds(logits: Floats, coded: Bools, model: Blade) -> Floats:
     return odds
 
 
+def disagreements(note: CodedNote, model: Blade, calibration: Calibration) -> list[Disagreement]:
+    if (logits := model.bundle.fold_logits.get(text_digest(note.text))) is None:
+        logits = model.analyse(note.text).logits
+    coded = np.zeros(len(logits), dtype=bool)
+    coded[[model.label_numbers[label] for label in note.labels if label in model.label_numbers]] = True
+    scores = expit(error_odds(calibrated(logits, calibration), coded, model))
+    differing = np.flatnonzero(coded != (logits > 0)).tolist()
+    return [Disagreement(float(scores[at]), model.labels[at].label, float(logits[at]), note) for at in differing]
+
+
 def find_suspects(
     engine: Engine, notes: Sequence[CodedNote], most: int, notify: Callable[[str], None], progress: Progress
 ) -> list[Suspect]:
     """Likeliest first."""
-    release = engine.folder.release()
+    release, found = engine.folder.release(), list[Disagreement]()
     model = engine.models.get(release.model_version)
-    with engine.indexes.released(release) as index:  # taken first, so that a held index is no late surprise
-        candidates = heapq.nlargest(most, _candidates(notes, model, read_calibration(index.path), notify, progress))
-        return [_explained(candidate, model, engine) for candidate in candidates]
-
-
-def _candidates(
-    notes: Sequence[CodedNote],
-    model: Blade,
-    calibration: Calibration,
-    notify: Callable[[str], None],
-    progress: Progress,
-) -> Iterator[_Candidate]:
-    memorised = unknown = 0
     model.tokenizer.require_words(notes)
-    for done, note in enumerate(notes, start=1):
-        progress("scoring", done, len(notes))
-        digest = text_digest(note.text)
-        if (logits := model.bundle.fold_logits.get(digest)) is None:
-            logits = model.analyse(note.text).logits
-            memorised += digest in model.bundle.trained_on
-        coded = np.zeros(len(logits), dtype=bool)
-        coded[[model.label_numbers[label] for label in note.labels if label in model.label_numbers]] = True
-        unknown += len(note.labels) - int(coded.sum())
-        odds = error_odds(calibrated(logits, calibration), coded, model)
-        for label in np.flatnonzero(coded != (logits > 0)).tolist():
-            yield _Candidate(float(odds[label]), label, float(logits[label]), note)
-    if memorised:
-        notify(f"The model learnt {memorised:,} of these notes, errors and all; train with --folds to find those.")
+    for limit in _limits(notes, model):
+        notify(limit)
+    with engine.indexes.released(release) as index:  # taken first, so that a held index is no late surprise
+        for done, note in enumerate(notes, start=1):
+            found = heapq.nlargest(most, found + disagreements(note, model, read_calibration(index.path)))
+            progress("scoring", done, len(notes))
+        return [_explained(one, engine) for one in found]
+
+
+def _limits(notes: Sequence[CodedNote], model: Blade) -> Iterator[str]:
+    memorised = sum(text_digest(note.text) in model.bundle.trained_on for note in notes)
+    if memorised and not model.bundle.fold_logits:
+        yield f"The model learnt {memorised:,} of these notes, errors and all; train with --folds to find those."
+    unknown = sum(label not in model.label_numbers for note in notes for label in note.labels)
     if unknown and not model.bundle.settings.top_labels:
-        notify(f"{unknown:,} assigned codes are not the model's, and were not judged.")
+        yield f"{unknown:,} assigned codes are not the model's, and were not judged."
 
 
-def _explained(candidate: _Candidate, model: Blade, engine: Engine) -> Suspect:
-    note, label = candidate.note, model.labels[candidate.label].label
+def _explained(candidate: Disagreement, engine: Engine) -> Suspect:
+    note, label = candidate.note, candidate.label
     found = next(
         one for one in engine.audit(AuditRequest(note=note, top_k=1, labels=(label,))).labels if one.label == label
     )
@@ -113,7 +110,7 @@ def _explained(candidate: _Candidate, model: Blade, engine: Engine) -> Suspect:
         label=label,
         description=found.description,
         kind="wrong" if is_coded else "missing",
-        score=float(expit(candidate.odds)),
+        score=candidate.score,
         logit=candidate.logit,
         focus=found.focus,
         context=snippet(note.text, found.focus.start, found.focus.end),

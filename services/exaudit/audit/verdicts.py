@@ -55,6 +55,8 @@ class Verdicts:
             yield "the decision rule withdrew it" if label.logit > 0 else "the model does not suggest it"
         if label.neighbors:
             yield _CLOSEST[label.neighbors[0].status]
+        if label.predicted and self.guarantee.accept_from is None:
+            yield "the held-out notes cannot show the target precision"
         if label.predicted and label.mentions > 1:
             yield f"supported in {label.mentions} places"
         if label.training_frequency < FEW_NOTES:

@@ -62,5 +62,5 @@ def _suggest_next_steps(model: str, notes: str, example: str) -> None:
     say(f"The model is kept in {model}. Try next:\n")
     say(f"  {exaudit} audit {model} {example} --label J18.9   # is a denied pneumonia supported?")
     say(f"  {exaudit} evaluate {model} {notes}")
-    say(f"  {exaudit} serve {model}   # then, in another terminal:")
+    say(f"  {exaudit} serve {model}   # then open the console at http://127.0.0.1:8080, or in another terminal:")
     say(f"  {exaudit} score --server 127.0.0.1:50051 {example} --json")

@@ -74,7 +74,7 @@ def forget(
     wait: Wait = True,
     as_json: AsJson = False,
 ) -> None:
-    """Erase notes from the precedents, the indexes and the cache, for good."""
+    """Erase notes from the precedents, the indexes, the cache and the console, for good."""
     from exaudit.jobs.admin import forget
 
     target, job = split_target(words, server)[0], None
@@ -87,10 +87,11 @@ def forget(
             job = changes.follow(admin, job.job_id) if wait else job
     if erased.unmatched_ids:
         complain(
-            f"Ids that no precedent has: {erased.unmatched_ids:,}. They may be forgotten already; check the spelling.",
+            f"Ids that no note has: {erased.unmatched_ids:,}. They may be forgotten already; check the spelling.",
             kind="warning",
         )
-    sentence = f"Notes forgotten: {erased.forgotten:,}. Models keep whatever they learnt from them."
+    queued = f", and {erased.removed_from_queues:,} in the console's queues" if erased.removed_from_queues else ""
+    sentence = f"Notes forgotten: {erased.forgotten:,}{queued}. Models keep whatever they learnt from them."
     _report(asdict(erased), sentence, job, as_json)
 
 

@@ -9,12 +9,20 @@ import typer
 from exaudit.cli.arguments import Device, Folder
 from exaudit.serving.options import Listen, Role
 
+HTTP_PORT = 8080
+
 
 def serve(
     folder: Folder,
     role: Annotated[Role, typer.Option(help="Which services this process runs.")] = Role.ALL,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The gRPC port; 0 picks a free one.")] = 50051,
+    http_port: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=65535, help=f"For the console and JSON. The default is {HTTP_PORT}, or else a free one."
+        ),
+    ] = None,
     metrics_port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="An HTTP port for /metrics, /healthz and /readyz.")
     ] = None,
@@ -23,7 +31,7 @@ def serve(
     ] = False,
     device: Device = None,
 ) -> None:
-    """Run the gRPC services, until Ctrl-C or SIGTERM."""
+    """Run the gRPC services and the console, until Ctrl-C or SIGTERM."""
     from exaudit.index.folder import ModelFolder
     from exaudit.logs import start_logging
     from exaudit.serving.server import Server
@@ -33,6 +41,9 @@ def serve(
     start_logging(settings.log_level)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    with Server(ModelFolder.existing(folder), settings, role, Listen(host, port, metrics_port, allow_unauthenticated)):
+    listen = Listen(
+        host, port, metrics_port, allow_unauthenticated, (HTTP_PORT, 0) if http_port is None else (http_port,)
+    )
+    with Server(ModelFolder.existing(folder), settings, role, listen):
         while not stop.wait(0.5):  # a signal that lands on another thread is handled only when this one wakes
             pass

@@ -40,6 +40,7 @@ class ModelFolder:
         self.indexes = path / "indexes"
         self.training = path / "training"
         self.precedents_file = path / "precedents.sqlite"
+        self.reviews_file = path / "reviews.sqlite"
         self.release_file = path / "release.json"
         self.keys_file = path / "keys.json"
         self.retired_file = path / "retired.json"

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exaudit.database import Database
-from exaudit.messages import Erased, Note, Provenance, Recorded
+from exaudit.messages import Note, Provenance, Recorded
 from exaudit.notes.note import CodedNote, text_digest, whole_text
 
 FORMAT = 1
@@ -74,26 +74,25 @@ class Precedents:
                     outcomes.update(_record(connection, note, provenance) for note in batch)
         return Recorded(**outcomes)
 
-    def forget(self, note_ids: Sequence[str], patient_ids: Sequence[str]) -> Erased:
-        """Erase those notes, those patients' notes, and every copy of their texts."""
+    def forget(self, note_ids: Sequence[str], patient_ids: Sequence[str]) -> list[tuple[str, str]]:
+        """Erase those notes, those patients' notes, and every copy of their texts. Returns each one's two ids."""
         query = """
-            SELECT number FROM notes WHERE NOT forgotten AND digest IN (
+            SELECT number, note_id, patient_id FROM notes WHERE NOT forgotten AND digest IN (
                 SELECT digest FROM notes WHERE note_id IN (SELECT value FROM json_each(?) WHERE value != '')
                 OR patient_id IN (SELECT value FROM json_each(?) WHERE value != ''))
         """
         with self._database.writing() as connection:
-            unmatched = sum(
-                not connection.execute(f"SELECT 1 FROM notes WHERE {column} = ?", (value,)).fetchone()
-                for column, values in (("note_id", note_ids), ("patient_id", patient_ids))
-                for value in set(values)
-            )
-            numbers = connection.execute(query, (json.dumps(note_ids), json.dumps(patient_ids))).fetchall()
+            found = connection.execute(query, (json.dumps(note_ids), json.dumps(patient_ids))).fetchall()
             connection.executemany(
                 f"UPDATE notes SET sequence = {_NEXT_SEQUENCE}, forgotten = 1, "
                 "note_id = '', patient_id = '', encounter_id = '', labels = '[]', text = '' WHERE number = ?",
-                numbers,
+                (row[:1] for row in found),
             )
-        return Erased(len(numbers), unmatched)
+        return [row[1:] for row in found]
+
+    def forgotten_digests(self) -> set[bytes]:
+        with self._database.reading() as connection:
+            return {digest for (digest,) in connection.execute("SELECT digest FROM notes WHERE forgotten")}
 
     def forgotten_since(self, sequence: int) -> list[int]:
         with self._database.reading() as connection:

@@ -20,6 +20,7 @@ from exaudit.jobs.tasks import data_file
 from exaudit.messages import Erased, IndexStatus, Job, JobKind, JobRequest, ModelSummary, Provenance, Recorded
 from exaudit.model.tokens import Tokenizer
 from exaudit.notes.note import CodedNote, check_unicode
+from exaudit.review.database import forget_reviews
 
 WATCH_SECONDS = 0.2
 
@@ -104,12 +105,15 @@ def forget(engine: Engine, note_ids: Sequence[str], patient_ids: Sequence[str]) 
     check_unicode(*note_ids, *patient_ids)
     if not (note_ids or patient_ids) or not all((*note_ids, *patient_ids)):
         raise InvalidInput("BAD_OPTION", "Name at least one note or patient to forget, and no empty id.")
-    erased = engine.folder.precedents.forget(note_ids, patient_ids)
+    precedents = engine.folder.precedents.forget(note_ids, patient_ids)
+    queued = forget_reviews(engine.folder, note_ids, patient_ids, engine.folder.precedents.forgotten_digests())
     # No entry can be found any more, since the key has changed. If Redis is away, their lifetime removes them.
     if engine.cache:
         with suppress(Unavailable):
             engine.cache.clear()
-    return erased
+    unknown_notes = set(note_ids) - {note_id for note_id, _ in precedents + queued}
+    unknown_patients = set(patient_ids) - {patient_id for _, patient_id in precedents + queued}
+    return Erased(len(precedents), len(unknown_notes) + len(unknown_patients), len(queued))
 
 
 def _job_id(request_id: str = "") -> str:

@@ -41,7 +41,7 @@ class AdminClient:
         reply = self._call(
             self._stub.ForgetNotes, index_pb2.ForgetNotesRequest(note_ids=note_ids, patient_ids=patient_ids)
         )
-        return Erased(reply.forgotten, reply.unmatched_ids), from_message(Job, reply.job)
+        return Erased(reply.forgotten, reply.unmatched_ids, reply.removed_from_queues), from_message(Job, reply.job)
 
     def index_status(self) -> IndexStatus:
         return from_message(IndexStatus, self._call(self._stub.GetIndex, index_pb2.GetIndexRequest()))

@@ -30,14 +30,16 @@ CALLER: ContextVar[Caller] = ContextVar("caller")
 
 
 def identify(keys: Keys, headers: Mapping[str, str], context: grpc.ServicerContext) -> Caller:
-    end_user = unquote(headers.get(END_USER_HEADER, ""))
+    names: Any = context.auth_context().get("x509_common_name", ())
+    certified = ",".join(name.decode(errors="replace") for name in names)
+    return identify_by_headers(keys, headers, f"certificate:{certified}" if certified else "anonymous")
+
+
+def identify_by_headers(keys: Keys, headers: Mapping[str, str], name_without_keys: str) -> Caller:
+    end_user, caller = unquote(headers.get(END_USER_HEADER, "")), Caller(name_without_keys, frozenset(Right))
     if keys.are_required():
         scheme, _, secret = headers.get(KEY_HEADER, "").partition(" ")
         caller = keys.identify(secret.strip() if scheme.lower() == "bearer" else "")
-    else:
-        names: Any = context.auth_context().get("x509_common_name", ())
-        certified = ",".join(name.decode(errors="replace") for name in names)
-        caller = Caller(f"certificate:{certified}" if certified else "anonymous", frozenset(Right))
     if len(end_user) > MAX_ID_CHARACTERS:
         raise InvalidInput("ID_TOO_LONG", f"{END_USER_HEADER} is over {MAX_ID_CHARACTERS} characters; shorten it.")
     return Caller(caller.name, caller.rights, end_user)
@@ -46,5 +48,10 @@ def identify(keys: Keys, headers: Mapping[str, str], context: grpc.ServicerConte
 def authorise(caller: Caller, method: str) -> None:
     if method not in RULES:
         raise PermissionDenied("RIGHT_MISSING", "No rule allows this method.")
-    if (needed := RULES[method]) and needed not in caller.rights:
-        raise PermissionDenied("RIGHT_MISSING", f'This call needs a key with the right "{needed}"; ask the operator.')
+    if needed := RULES[method]:
+        require(caller, needed)
+
+
+def require(caller: Caller, right: Right) -> None:
+    if right not in caller.rights:
+        raise PermissionDenied("RIGHT_MISSING", f'This call needs a key with the right "{right}"; ask the operator.')

@@ -26,9 +26,8 @@ from exaudit.errors import (
     Overloaded,
     Unavailable,
     WrongState,
-    storage_failure,
 )
-from exaudit.logs import fields
+from exaudit.logs import expected, fields
 from exaudit.rpc import auth
 from exaudit.rpc.labels import code_label, rpc_labels
 from exaudit.rpc.status import to_status
@@ -103,7 +102,8 @@ class Guard(grpc.ServerInterceptor):
             yield
             code = "OK"
         except Exception as raised:
-            error = _expected(raised, call)
+            has_left = isinstance(raised, grpc.RpcError) and not call.is_active()
+            error = Cancelled("CANCELLED", "The caller has left.") if has_left else expected(raised)
             code = error.status
         finally:
             _record(labels, code, time.perf_counter() - started, caller, error)
@@ -141,17 +141,6 @@ def _begin_call(headers: Mapping[str, str], context: grpc.ServicerContext) -> Ca
     CURRENT_CALL.set(call)
     context.set_trailing_metadata(((REQUEST_ID_HEADER, request_id),))
     return call
-
-
-def _expected(error: Exception, call: Call) -> ExauditError:
-    if isinstance(error, ExauditError):
-        return error
-    if isinstance(error, grpc.RpcError) and not call.is_active():
-        return Cancelled("CANCELLED", "The caller has left.")
-    _log.error("A handler raised", exc_info=error)
-    if isinstance(error, OSError) and error.errno:
-        return storage_failure(error)
-    return ExauditError("INTERNAL", f"The service failed; its log has the details under request {call.request_id}.")
 
 
 def _record(labels: tuple[str, ...], code: str, seconds: float, caller: str, error: ExauditError | None) -> None:

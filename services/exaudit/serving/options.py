@@ -9,6 +9,7 @@ class Role(StrEnum):
     INFERENCE = "inference"
     AUDIT = "audit"
     WORKER = "worker"
+    CONSOLE = "console"
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Listen:
     port: int = 0
     metrics_port: int | None = None
     allow_unauthenticated: bool = False
+    http_ports: tuple[int, ...] = ()
+    """The console takes the first that is free. With none, there is no console."""
 
     def address(self, port: int) -> str:
         return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"

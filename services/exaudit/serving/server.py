@@ -5,7 +5,7 @@ import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import grpc
 from grpc_health.v1 import health, health_pb2_grpc
@@ -19,14 +19,25 @@ from exaudit.index.folder import ModelFolder
 from exaudit.jobs.admin import Admin
 from exaudit.jobs.worker import Worker
 from exaudit.logs import fields
+from exaudit.rpc.gate import Gate
 from exaudit.rpc.guard import Guard
 from exaudit.rpc.labels import start_series_at_zero
 from exaudit.rpc.transport import MAX_REQUEST_BYTES, server_credentials
 from exaudit.serving.health import Health
 from exaudit.serving.monitoring import Monitoring
 from exaudit.serving.options import Listen, Role
-from exaudit.serving.services import RemoteInference, Service, audit_service, index_service, inference_service
+from exaudit.serving.services import (
+    COMPUTING_PLACES,
+    RemoteInference,
+    Service,
+    audit_service,
+    index_service,
+    inference_service,
+)
 from exaudit.settings import Settings
+
+if TYPE_CHECKING:
+    from exaudit.serving.web import Web
 
 SPARE_THREADS = 8
 """For health checks and refusals, which must find a thread when every other is taken."""
@@ -48,6 +59,7 @@ class Server:
         self._keys = Keys(folder)
         self._draining = threading.Event()
         self._worker: Worker | None = None
+        self._web: Web | None = None
 
     def __enter__(self) -> Self:
         credentials = server_credentials(self._settings)
@@ -67,6 +79,9 @@ class Server:
         self._health.start()
         if self._worker:
             self._worker.start()
+        if self._web:
+            self._web.start()
+            started["console"] = self._web.url
         _log.info("Serving", extra=fields(**started))
         return self
 
@@ -75,6 +90,8 @@ class Server:
         self._draining.set()
         self._health.stop()
         stopped = self._server.stop(grace=self._settings.drain_seconds)
+        if self._web:
+            self._web.stop()
         if self._worker:
             self._worker.stop()
         stopped.wait()
@@ -96,29 +113,39 @@ class Server:
 
     def _make_services(self) -> list[Service]:
         role, settings = self._role, self._settings
-        if role in (Role.AUDIT, Role.WORKER) and not settings.qdrant_url:
+        if role not in (Role.ALL, Role.INFERENCE) and not settings.qdrant_url:
             raise InvalidInput(
-                "BAD_SETTING",
-                "Audit and worker cannot share an embedded index; set EXAUDIT_QDRANT_URL, or use --role all.",
+                "BAD_SETTING", "Processes cannot share an embedded index; set EXAUDIT_QDRANT_URL, or use --role all."
             )
         if role == Role.AUDIT and not settings.trail_dir:
             raise InvalidInput(
                 "BAD_SETTING", "The audit role only reads the model folder; set EXAUDIT_TRAIL_DIR for its access trail."
             )
-        remote = self._resources.enter_context(closing(RemoteInference(settings))) if role == Role.AUDIT else None
+        calls_inference = role in (Role.AUDIT, Role.CONSOLE)
+        remote = self._resources.enter_context(closing(RemoteInference(settings))) if calls_inference else None
         engine = self._resources.enter_context(
             closing(Engine(self._folder, settings, remote.score if remote else None))
         )
         services = []
         if role in (Role.ALL, Role.INFERENCE):
             services.append(inference_service(engine))
-        if role in (Role.ALL, Role.AUDIT):
-            services.append(audit_service(engine, Trail(settings.trail_dir or self._folder.trail), remote))
+        if role == Role.ALL or calls_inference:
+            trail = Trail(settings.trail_dir or self._folder.trail)
+            services.append(audit_service(engine, trail, remote))
+            if role != Role.AUDIT and self._listen.http_ports:
+                self._web = self._resources.enter_context(closing(self._make_web(engine, trail)))
         if role in (Role.ALL, Role.WORKER):
             admin = Admin(engine)
             services.append(index_service(admin, self._draining))
             self._worker = Worker(engine, admin.queue)
         return services
+
+    def _make_web(self, engine: Engine, trail: Trail) -> "Web":
+        from exaudit.console.desk import Desk  # the other roles need no web framework in memory
+        from exaudit.serving.web import Web
+
+        gate = Gate("console", self._settings.concurrency or COMPUTING_PLACES, self._settings.queue_size)
+        return Web(Desk(engine, trail, gate), self._keys, self._listen)
 
     def _make_grpc_server(self, services: list[Service]) -> grpc.Server:
         threads = sum(service.threads for service in services) + self._settings.max_streams + SPARE_THREADS

@@ -105,9 +105,7 @@ class RemoteInference:
 
     def __init__(self, settings: Settings) -> None:
         if not settings.inference_address:
-            raise InvalidInput(
-                "BAD_SETTING", "The audit role calls inference; set EXAUDIT_INFERENCE_ADDRESS to HOST:PORT."
-            )
+            raise InvalidInput("BAD_SETTING", "This role calls inference; set EXAUDIT_INFERENCE_ADDRESS to HOST:PORT.")
         connection = Connection(settings.inference_address, settings, INFERENCE_TIMEOUT_SECONDS, retry_when_full=False)
         self._client = Client(connection)
 

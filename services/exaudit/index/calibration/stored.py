@@ -12,10 +12,11 @@ import numpy as np
 from exaudit.index.calibration.confidence import Confidence, fit_confidence
 from exaudit.index.calibration.guarantee import Bounds, find_bounds
 from exaudit.index.calibration.observations import Observations, joined, observe
+from exaudit.index.calibration.slider import Setting, settings_of, tally
 from exaudit.index.index import Index
 from exaudit.index.precedents import Precedents
 from exaudit.messages import Guarantee, Provenance
-from exaudit.model.arrays import as_float32
+from exaudit.model.arrays import Ints, as_float32
 from exaudit.model.blade import Blade
 from exaudit.model.bundle import FOLD_AUDITS
 from exaudit.notes.note import CodedNote, text_digest
@@ -39,6 +40,8 @@ class Calibration(Record):
     confidence: Confidence | None = None
     bounds: Bounds = _NO_BOUNDS
     most_unknown_words: float = 1.0
+    held_out_notes: int = 0
+    slider: tuple[Setting, ...] = ()
 
     def guarantee(self, target_precision: float, sequence: int) -> Guarantee:
         target = math.ceil(round(100 * (target_precision or DEFAULT_TARGET), 3)) / 100
@@ -71,6 +74,7 @@ class _HeldOut:
     rows: Observations
     is_tuned_on: bool
     unknown_word_share: float
+    tally: Ints
 
 
 def calibrate(index: Index, model: Blade, precedents: Precedents, progress: Progress) -> Calibration:
@@ -83,7 +87,7 @@ def calibrate(index: Index, model: Blade, precedents: Precedents, progress: Prog
         patient = patients.setdefault(note.patient_id or text_digest(note.text), -1 - len(patients))
         analysis = model.analyse(note.text)
         rows = observe(note, analysis, patient, model, index, precedents)
-        held_out.append(_HeldOut(rows, is_tuned_on, analysis.unknown_word_share))
+        held_out.append(_HeldOut(rows, is_tuned_on, analysis.unknown_word_share, tally(note, analysis.logits, model)))
     progress("calibrating", len(notes), len(notes))
 
     most_unknown = _usual_limit([one.unknown_word_share for one in held_out])
@@ -96,7 +100,14 @@ def calibrate(index: Index, model: Blade, precedents: Precedents, progress: Prog
         confidence, chances = fitted
         proves = (rows["logit"] > 0) & ~np.isin(rows["patient"], rows["patient"][teaches])
         bounds = find_bounds(chances[proves], rows["is_right"][proves], rows["patient"][proves])
-    calibration = Calibration(sequence=sequence, confidence=confidence, bounds=bounds, most_unknown_words=most_unknown)
+    calibration = Calibration(
+        sequence=sequence,
+        confidence=confidence,
+        bounds=bounds,
+        most_unknown_words=most_unknown,
+        held_out_notes=len(held_out),
+        slider=settings_of([one.tally for one in held_out]),
+    )
     calibration.write(index.path / FILE)
     return calibration
 

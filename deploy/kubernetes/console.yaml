@@ -1,0 +1,48 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: console
+spec:
+  # A model folder has one console, which holds its sessions in memory.
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {app: exaudit, role: console}
+  template:
+    metadata:
+      labels: {app: exaudit, role: console}
+    spec:
+      containers:
+        - name: exaudit
+          command:
+            [exaudit, serve, /data/model, --role=console, --host=0.0.0.0, --port=50051, --http-port=8080, --metrics-port=9464]
+          ports:
+            - {name: http, containerPort: 8080}
+          resources:
+            requests: {cpu: 500m, memory: 512Mi}
+            limits: {cpu: "2", memory: 2Gi}
+          env:
+            - {name: EXAUDIT_TRAIL_DIR, value: /trail}
+            # Add the name by which browsers reach it.
+            - {name: EXAUDIT_HTTP_HOSTS, value: console}
+            - name: EXAUDIT_API_KEY
+              valueFrom: {secretKeyRef: {name: exaudit, key: audit-api-key}}
+            - name: EXAUDIT_QDRANT_API_KEY
+              valueFrom: {secretKeyRef: {name: exaudit, key: qdrant-api-key}}
+            - name: EXAUDIT_REDIS_PASSWORD
+              valueFrom: {secretKeyRef: {name: exaudit, key: redis-password}}
+          volumeMounts:
+            - {name: data, mountPath: /data}
+            - {name: trail, mountPath: /trail}
+      volumes:
+        - name: trail
+          persistentVolumeClaim: {claimName: trail}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: console
+spec:
+  selector: {app: exaudit, role: console}
+  ports:
+    - {name: http, port: 8080}

@@ -1,0 +1,62 @@
+"""What the console's routes work with."""
+
+from functools import lru_cache, partial
+
+from exaudit.access.rights import Caller
+from exaudit.access.trail import Trail
+from exaudit.audit.engine import Engine
+from exaudit.audit.suspects import disagreements
+from exaudit.index.calibration.stored import Calibration, read_calibration
+from exaudit.jobs.admin import Admin
+from exaudit.messages import AuditRequest, LabelInfo, OffsetUnit, Result, ScoreRequest
+from exaudit.review.database import open_reviews
+from exaudit.review.entries import Entries, Entry
+from exaudit.review.predictions import Prediction, prediction_of
+from exaudit.review.queues import Queues
+from exaudit.rpc.gate import Gate
+
+LEAST_SUSPICION = 0.05
+
+
+class Desk:
+    def __init__(self, engine: Engine, trail: Trail, gate: Gate) -> None:
+        self.engine, self.folder, self.admin = engine, engine.folder, Admin(engine)
+        self._trail, self._gate = trail, gate
+        database = open_reviews(self.folder)
+        self.queues, self.entries = Queues(database), Entries(database)
+        self._labels = lru_cache(maxsize=2)(
+            lambda version: {one.label: one for one in self.folder.bundle(version).labels}
+        )
+
+    def labels(self) -> dict[str, LabelInfo]:
+        return self._labels(self.folder.release().model_version)
+
+    def calibration(self) -> Calibration:
+        return read_calibration(self.folder.indexes / self.folder.release().index_id)
+
+    def score(self, request: ScoreRequest, patient: bool = False) -> Result:
+        with self._gate.turn(patient):
+            return self.engine.score(request)
+
+    def audit(self, request: AuditRequest, caller: Caller, patient: bool = False) -> Result:
+        with self._gate.turn(patient):
+            return self.engine.auditor.audit(request, partial(self._trail.disclose, caller))
+
+    def examine(self, entry: Entry, caller: Caller) -> tuple[Result, Prediction]:
+        """The audit of every code that the entry has, had or might get, in a browser's offsets."""
+        suspected, known = self.suspicion(entry) if entry.of_suspects else None, self.labels()
+        named = (*entry.note.labels, *entry.outcome.decided, *(suspected.to_decide if suspected else ()))
+        labels = tuple({label for label in named if label in known})
+        result = self.audit(AuditRequest(note=entry.note, labels=labels, offset_unit=OffsetUnit.UTF16), caller, True)
+        return result, suspected or prediction_of(result, entry.note.labels)
+
+    def suspicion(self, entry: Entry) -> Prediction:
+        """Unlike an audit, this judges a training note by the fold that did not see it."""
+        model = self.engine.models.get()
+        with self._gate.turn(patient=True):
+            found = [
+                one for one in disagreements(entry.note, model, self.calibration()) if one.score >= LEAST_SUSPICION
+            ]
+        labels = tuple(one.label for one in sorted(found, reverse=True))
+        missing = tuple(label for label in labels if label not in entry.note.labels)
+        return Prediction(model.model_version, missing, labels, round(sum(one.score for one in found), 3))

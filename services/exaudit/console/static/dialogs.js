@@ -1,0 +1,53 @@
+// The two questions of a review. Each resolves to its answer, or to null.
+
+import { get, newestOnly } from "./api.js";
+import { ask, el, fill, form } from "./dom.js";
+
+export function askForReason() {
+  return ask("Hold this note", (close) => {
+    const reason = el("input", { maxLength: 256 });
+    return form(() => close(reason.value), el("label.block", {}, "Reason", reason), el("button.primary", {}, "Hold"));
+  });
+}
+
+export function askForCode() {
+  return ask("Add a code", (close) => {
+    const input = el("input", { maxLength: 200, role: "combobox", "aria-controls": "matches", "aria-expanded": true });
+    const list = el("ul.matches", { id: "matches", role: "listbox", "aria-label": "Matching codes" });
+    const search = newestOnly((words) => get("api/labels", { words }));
+    let [matches, position, searching] = [[], 0, null];
+
+    function showMatches() {
+      const rows = matches.map((one, at) => {
+        const properties = { id: `match-${at}`, role: "option", "aria-selected": at === position, onclick: () => close(one.label) };
+        return el("li", properties, el("b", {}, one.label), " ", one.description);
+      });
+      fill(list, rows).children[position]?.scrollIntoView({ block: "nearest" });
+      input.setAttribute("aria-activedescendant", `match-${position}`);
+    }
+
+    async function update(typed) {
+      const found = await search(typed);
+      if (!found) return;
+      const isNewCode = /^\S+$/.test(typed) && !found.some((one) => one.label.toLowerCase() === typed.toLowerCase());
+      matches = typed ? [...found, ...(isNewCode ? [{ label: typed, description: "as typed: the model does not know it" }] : [])] : [];
+      position = 0;
+      showMatches();
+      if (typed && !matches.length) fill(list, el("li.quiet", {}, "No code matches."));
+    }
+
+    input.oninput = () => void (searching = update(input.value.trim()));
+    input.onkeydown = (event) => {
+      const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+      if (!step || !matches.length) return;
+      event.preventDefault();
+      position = (position + step + matches.length) % matches.length;
+      showMatches();
+    };
+    async function choose() {
+      await searching;
+      if (matches[position]) close(matches[position].label);
+    }
+    return form(choose, el("label.block", {}, "Code or description", input), list);
+  });
+}

@@ -1,0 +1,67 @@
+// The model's figures, the state of its index, and its labels.
+
+import { get } from "./api.js";
+import { count, el, field, fill, number, percent, quiet, table, when } from "./dom.js";
+
+const LABELS_SHOWN = 200;
+
+export async function modelPage() {
+  const [model, index] = await Promise.all([get("api/model"), get("api/index")]);
+  const warnings = index.warnings.filter((text) => text !== index.promise);
+  return el(
+    "div.page",
+    {},
+    el("h1", {}, `Model ${model.model_version}`),
+    quiet(`${count(model.label_count, "code")}; preset ${model.preset}; trained ${when(model.created)}`),
+    el("h2", {}, `On ${count(model.held_out_notes, "held-out note")}`),
+    figures(model.slider.find((one) => one.logit_offset === 0)),
+    el("p", {}, index.promise),
+    el("h2", {}, "Index"),
+    warnings.map((text) => el("p.problem", {}, text)),
+    facts({
+      Notes: number(index.notes),
+      Exemplars: number(index.exemplars),
+      "False negatives": number(index.false_negatives),
+      "False positives": number(index.false_positives),
+      "Changes waiting": number(index.pending_changes),
+    }),
+    quiet(`${index.index_id}; ${index.store}; built ${when(index.created)}`),
+    el("h2", {}, "Codes"),
+    labelTable(index.labels),
+  );
+}
+
+function figures(setting) {
+  if (!setting) return quiet("There are no figures yet; run exaudit index calibrate.");
+  const { precision, recall } = setting;
+  const f1 = (2 * precision * recall) / (precision + recall || 1);
+  return [
+    facts({ Precision: percent(precision), Recall: percent(recall), "Micro-F1": percent(f1) }),
+    quiet("Some of these notes also tuned the model. For figures on test notes, run exaudit evaluate."),
+  ];
+}
+
+const facts = (values) =>
+  el("dl.facts", {}, Object.entries(values).map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value))));
+
+function labelTable(labels) {
+  const place = el("div");
+  const filter = el("input", { type: "search", oninput: show });
+  const headings = ["Code", "Description", "#Training notes", "#True positives", "#False negatives", "#False positives"];
+
+  function show() {
+    const wanted = filter.value.trim().toLowerCase();
+    const found = labels.filter((one) => `${one.label} ${one.description}`.toLowerCase().includes(wanted));
+    const cells = (one) => [
+      el("b", {}, one.label),
+      one.description,
+      ...[one.training_frequency, one.true_positives, one.false_negatives, one.false_positives].map(number),
+    ];
+    const rest = found.length - LABELS_SHOWN;
+    fill(place, table(headings, found.slice(0, LABELS_SHOWN).map(cells)), !found.length && quiet("No code matches."));
+    if (rest > 0) place.append(quiet(`And ${count(rest, "rarer code")}; use the filter.`));
+  }
+
+  show();
+  return [field("Filter", filter), place];
+}
