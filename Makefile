@@ -30,5 +30,5 @@ stubs: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[train,parquet,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[train,bert,parquet,dev]'
 	touch $@

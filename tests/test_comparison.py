@@ -17,7 +17,7 @@ from exaudit.notes.corpus import read_corpus, read_test
 from exaudit_trainer import presets
 from exaudit_trainer.comparison.attention import LEAM_WIDTH, Caml, DrCaml, Leam
 from exaudit_trainer.comparison.contender import Contender, Predictions
-from exaudit_trainer.comparison.methods import METHODS
+from exaudit_trainer.comparison.methods import FOR_ONE_LABEL, METHODS
 from exaudit_trainer.comparison.table import tabulate
 from exaudit_trainer.run import Choices, make_task
 from tests.support import ROOT, TINY, write_jsonl
@@ -29,7 +29,7 @@ def test_every_method_is_measured_and_the_last_as_evaluate_measures_it(run, corp
     monkeypatch.setitem(presets.PRESETS, "default", TINY)
     outcome = run("compare", corpus, "--out", tmp_path / "kept", "--epochs", 5, "--fine-tune-epochs", 2, "--json")
     rows = {row["method"]: row for row in json.loads(outcome.out)["methods"]}
-    assert list(rows) == list(METHODS) == list(Method)
+    assert list(rows) == list(METHODS) == list(Method)[len(FOR_ONE_LABEL) :]
     for row in rows.values():
         assert row["micro_f1"]["low"] < row["micro_f1"]["value"] < row["micro_f1"]["high"]
         assert (row["micro_auc"] > 0.6, row["evidence_hit_rate"] is None) == (True, row["method"] == "linear")

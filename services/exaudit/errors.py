@@ -94,6 +94,14 @@ def missing_extra(name: str) -> WrongState:
     )
 
 
+def no_exemplars() -> WrongState:
+    return WrongState(
+        "NO_EXEMPLARS",
+        "InfoCal and BERT make no exemplar vectors, so this model has no index and no precedents to show; "
+        "score the note instead, or activate a multi-blade model.",
+    )
+
+
 def storage_failure(error: OSError) -> Unavailable:
     return Unavailable(
         "STORAGE_FAILED", f"A file could not be used ({error.strerror}); check the free space and the permissions."

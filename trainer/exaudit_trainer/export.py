@@ -60,11 +60,15 @@ def _outputs_at(model: MultiBlade, note: Tensor, starts: Tensor) -> Tensor:
 
 def _compare(what: str, exported: Floats, expected: Tensor) -> None:
     if not np.allclose(exported, _array(expected), rtol=TOLERANCE, atol=TOLERANCE):
-        raise ExauditError(
-            "EXPORT_MISMATCH",
-            f"ONNX Runtime and PyTorch disagree on the {what}, so the model was not kept; "
-            "install the versions in constraints.txt and repeat the command with --resume.",
-        )
+        raise export_mismatch(what)
+
+
+def export_mismatch(what: str) -> ExauditError:
+    return ExauditError(
+        "EXPORT_MISMATCH",
+        f"ONNX Runtime and PyTorch disagree on the {what}, so the model was not kept; "
+        "install the versions in constraints.txt and repeat the command with --resume.",
+    )
 
 
 def _array(tensor: Tensor) -> Floats:

@@ -15,6 +15,7 @@ from exaudit.messages import LabelInfo
 from exaudit.model.arrays import Bools, Floats
 from exaudit.model.blade import Blade
 from exaudit.model.bundle import BundleContent, ModelSettings, write_bundle
+from exaudit.model.loading import Model
 from exaudit.model.phrases import PhraseTable
 from exaudit.notes.corpus import Corpus, deal, with_any_label
 from exaudit.notes.note import CodedNote, text_digest
@@ -45,6 +46,23 @@ class Choices:
     seed: int = 0
     top_labels: int | None = None
     drop_unlabelled: bool = False
+    label: str = ""
+    """Makes a binary task of this label."""
+
+    @property
+    def labels_kept(self) -> int | None:
+        """None unless some labels are set aside."""
+        return 1 if self.label else self.top_labels
+
+    def settings(self) -> ModelSettings:
+        return ModelSettings(
+            preset=self.preset.name,
+            tokenizer=self.preset.tokenizer,
+            filters=self.preset.filters,
+            seed=self.seed,
+            top_labels=self.labels_kept,
+            drop_unlabelled=self.drop_unlabelled,
+        )
 
 
 @dataclass(frozen=True)
@@ -65,7 +83,7 @@ class Task:
 
     def gold(self, notes: Sequence[CodedNote]) -> Bools:
         """With further columns for the labels that no method can know."""
-        return metrics.gold_matrix(notes, metrics.with_unknown(notes, self.names, self.choices.top_labels))
+        return metrics.gold_matrix(notes, metrics.with_unknown(notes, self.names, self.choices.labels_kept))
 
     def judged_by(self, test: Sequence[CodedNote]) -> list[CodedNote]:
         """The test notes, under the same choices."""
@@ -75,9 +93,25 @@ class Task:
         self.choices.preset.tokenizer.require_words(kept)
         return kept
 
+    def with_all_dev(self) -> "Task":
+        """For a model that calibrates no verdicts."""
+        return replace(self, dev=[*self.dev, *self.reserved], reserved=[])
+
+    def checkpoint(self, work: Path, *further_choices: object) -> Checkpoint:
+        splits = [[(text_digest(note.text), note.labels) for note in notes] for notes in (self.train, self.dev)]
+        fingerprint = hashlib.sha256(repr((self.choices, splits, *further_choices)).encode()).hexdigest()
+        return Checkpoint(work / "checkpoint.pt", fingerprint)
+
+    def sealed(self, content: BundleContent) -> BundleContent:
+        """With the record of which notes the model has seen."""
+        trained_on, tuned_on = (frozenset(text_digest(note.text) for note in notes) for notes in (self.train, self.dev))
+        return replace(content, trained_on=trained_on, tuned_on=tuned_on)
+
 
 def make_task(corpus: Corpus, choices: Choices) -> Task:
-    labels = corpus.labels(choices.top_labels)
+    if choices.label and (choices.top_labels or choices.drop_unlabelled):
+        raise InvalidInput("BAD_ARGUMENTS", "--label keeps one label and every note; leave out the other label flags.")
+    labels = [corpus.label(choices.label)] if choices.label else corpus.labels(choices.top_labels)
     if not labels:
         raise InvalidInput("NO_LABELS", 'No training note has a label; give notes a list such as "labels": ["401.9"].')
     known = {info.label for info in labels}
@@ -116,7 +150,7 @@ class Run:
         One that stands in for the model `like` has the same terms, so that their logits are on one scale.
         """
         task, phrases = self._task, None
-        network = self._fit_network(Checkpoint(work / "checkpoint.pt", self._fingerprint()), resume, watch)
+        network = self._fit_network(task.checkpoint(work), resume, watch)
         if like.phrases if like else self._preset.phrases:
             network, phrases = self._add_phrases(network, even_if_no_better=like is not None)
 
@@ -165,26 +199,11 @@ class Run:
         return best
 
     def _content(self, network: MultiBlade, phrases: PhraseTable | None) -> BundleContent:
-        task, preset = self._task, self._preset
-        settings = ModelSettings(
-            preset=preset.name,
-            tokenizer=preset.tokenizer,
-            filters=preset.filters,
-            seed=self._seed,
-            top_labels=task.choices.top_labels,
-            drop_unlabelled=task.choices.drop_unlabelled,
-        )
-        trained_on, tuned_on = (frozenset(text_digest(note.text) for note in notes) for notes in (task.train, task.dev))
-        content = network_content(network, settings, self._vocabulary, task.labels)
-        return replace(content, phrases=phrases, trained_on=trained_on, tuned_on=tuned_on)
-
-    def _fingerprint(self) -> str:
-        task = self._task
-        splits = [[(text_digest(note.text), note.labels) for note in notes] for notes in (task.train, task.dev)]
-        return hashlib.sha256(repr((task.choices, splits)).encode()).hexdigest()
+        content = network_content(network, self._task.choices.settings(), self._vocabulary, self._task.labels)
+        return self._task.sealed(replace(content, phrases=phrases))
 
 
-def logits_of(model: Blade, notes: Sequence[CodedNote]) -> Floats:
+def logits_of(model: Model, notes: Sequence[CodedNote]) -> Floats:
     return np.stack([model.analyse(note.text).logits for note in notes])
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from exaudit.index.folder import ModelFolder
 from exaudit.index.index import check_store
 from exaudit.index.keeper import Keeper
 from exaudit.messages import Provenance
-from exaudit.model.bundle import write_bundle
+from exaudit.model.bundle import BundleContent, write_bundle
 from exaudit.progress import Progress, no_progress
 from exaudit.settings import Settings
+from exaudit_trainer.binary.run import BinaryRun
 from exaudit_trainer.folds import Folds
 from exaudit_trainer.run import Run, Task, Watcher
 
@@ -42,21 +44,39 @@ def train(
     """Whatever can be refused is refused before `out` is touched."""
     run = Run(task, settings, progress)
     cross_validation = Folds(task, folds, settings, progress) if folds else None
-    prepare_torch(settings)
     check_store(settings)
-    folder = ModelFolder(out)
-    folder.make()
 
-    with folder.lock("training"):
+    def fit(folder: ModelFolder) -> tuple[BundleContent, float]:
         content, dev_micro_f1 = run.fit(folder.training, resume, watch)
         if cross_validation:
             content = cross_validation.add_to(content, folder.training, resume)
-        model_version = write_bundle(folder.bundles, content).model_version
         folder.precedents.record(task.train, Provenance.TRAINED)
         folder.precedents.record([*task.dev, *task.reserved], Provenance.HELD_OUT)
+        return content, dev_micro_f1
+
+    return _publish(task, fit, out, settings, progress)
+
+
+def train_binary(run: BinaryRun, out: Path, settings: Settings, resume: bool = False) -> Trained:
+    """Such a model shows no precedents, so no note is stored."""
+    return _publish(run.task, lambda folder: run.fit(folder.training, resume), out, settings, no_progress)
+
+
+def _publish(
+    task: Task,
+    fit: Callable[[ModelFolder], tuple[BundleContent, float]],
+    out: Path,
+    settings: Settings,
+    progress: Progress,
+) -> Trained:
+    prepare_torch(settings)
+    folder = ModelFolder(out)
+    folder.make()
+    with folder.lock("training"):
+        content, dev_micro_f1 = fit(folder)
+        model_version = write_bundle(folder.bundles, content).model_version
         release = Keeper(folder, settings, progress).admit(model_version)
         shutil.rmtree(folder.training)
-
     released = release.model_version == model_version
     return Trained(model_version, released, len(task.labels), len(task.train), len(task.dev), dev_micro_f1)
 

@@ -78,7 +78,7 @@ def find_suspects(
 ) -> list[Suspect]:
     """Likeliest first."""
     release, found = engine.folder.release(), list[Disagreement]()
-    model = engine.models.get(release.model_version)
+    model = engine.models.with_exemplars(release.model_version)
     model.tokenizer.require_words(notes)
     for limit in _limits(notes, model):
         notify(limit)

@@ -11,7 +11,21 @@ from typing import Annotated
 
 import typer
 
-from exaudit.cli import compare, data, demo, evaluate, index, jobs, keys, model, notes, serve, suspects, training
+from exaudit.cli import (
+    compare,
+    data,
+    demo,
+    evaluate,
+    explain,
+    index,
+    jobs,
+    keys,
+    model,
+    notes,
+    serve,
+    suspects,
+    training,
+)
 from exaudit.cli.terminal import complain
 from exaudit.errors import ExauditError
 
@@ -21,6 +35,7 @@ for command in (
     training.train,
     evaluate.evaluate,
     compare.compare,
+    explain.explain,
     notes.score,
     notes.audit,
     suspects.suspects,

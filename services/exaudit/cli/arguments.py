@@ -40,3 +40,8 @@ def split_target(words: list[str] | None, server: str | None, *names: str) -> tu
         rest = "".join(f" {name}" for name in names)
         raise InvalidInput("BAD_ARGUMENTS", f"Give either DIR{rest}, or --server HOST:PORT{rest}.")
     return (server, words) if server else (Path(words[0]), words[1:])
+
+
+def require_new_file(path: Path | None, flag: str) -> None:
+    if path and (path.exists() or not path.parent.is_dir()):
+        raise InvalidInput("BAD_ARGUMENTS", f"{path} exists, or its folder does not; name a new file for {flag}.")

@@ -11,6 +11,7 @@ import typer
 from exaudit.cli.arguments import AsJson, Data
 from exaudit.cli.reading import reads_notes, warn
 from exaudit.cli.terminal import counter, err, one_line, print_json, print_table, progress_bars, say
+from exaudit.errors import InvalidInput
 from exaudit.notes.options import DEFAULT_READING, Reading
 
 app = typer.Typer(no_args_is_help=True, help="Check a corpus, or make one from a published data set.")
@@ -61,6 +62,44 @@ def mimic(
     with err.status("Reading the tables"):
         counts = convert_mimic(sources, out, Choices(top_labels, splits, seed), Reading(notify=warn))
     _report(counts, out, as_json)
+
+
+@app.command()
+@reads_notes
+def readmission(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="TABLES...", help="MIMIC's folders, or an admissions table; with --label, a corpus."),
+    ],
+    out: Out,
+    notes: Annotated[Path | None, typer.Option(help="The discharge summaries, each with its encounter id.")] = None,
+    label: Annotated[str, typer.Option(metavar="CODE", help="Make a task of this label of a corpus instead.")] = "",
+    balanced: Annotated[bool, typer.Option("--balanced", help="Keep as many negative notes as positive.")] = False,
+    seed: Annotated[int, typer.Option(min=0, help="Decides the split by patient, and the balancing.")] = 0,
+    as_json: AsJson = False,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Make a corpus with one label: readmission within 30 days."""
+    from exaudit.data.readmission import make_binary, make_cohort
+
+    if label and (notes or len(sources) > 1):
+        raise InvalidInput("BAD_ARGUMENTS", "--label takes one corpus, which has its own notes; leave out the rest.")
+    with err.status("Reading the tables"):
+        if label:
+            cohort = make_binary(sources[0], label, out, balanced, seed, reading)
+        else:
+            cohort = make_cohort(sources, notes, out, balanced, seed, reading)
+    if as_json:
+        print_json(asdict(cohort))
+        return
+    print_table(["left out", "notes"], ([reason.replace("_", " "), count] for reason, count in cohort.excluded.items()))
+    say()
+    splits = (
+        [name, count, cohort.positive[name], cohort.positive[name] / (count or 1)]
+        for name, count in cohort.notes.items()
+    )
+    print_table(["split", "notes", "positive", "prevalence"], splits)
+    say(f"\nNext: exaudit compare {quote(str(out))}")
 
 
 @app.command()

@@ -6,11 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from exaudit.cli.arguments import AsJson, Data, Device, Folder
+from exaudit.cli.arguments import AsJson, Data, Device, Folder, require_new_file
 from exaudit.cli.reading import reads_notes
 from exaudit.cli.terminal import complain, print_json, print_table, progress_bars, say
 from exaudit.cli.training import require_trainer
-from exaudit.errors import InvalidInput
 from exaudit.messages import Guarantee, Verdict
 from exaudit.notes.options import DEFAULT_READING, Reading
 
@@ -38,8 +37,7 @@ def evaluate(
 ) -> None:
     """Measure a model and the audit's decision rules on the test split."""
     require_trainer()
-    if report and (report.exists() or not report.parent.is_dir()):
-        raise InvalidInput("BAD_ARGUMENTS", f"{report} exists, or its folder does not; name a new file for --report.")
+    require_new_file(report, "--report")
     from exaudit.index.folder import ModelFolder
     from exaudit.settings import read_settings
     from exaudit_trainer.evaluation.figures import figures_of
@@ -66,6 +64,20 @@ def evaluate(
 
 def _print_figures(figures: dict[str, Any]) -> None:
     say("Model {model_version} on {notes:,} notes ({split}), {labels:,} labels\n".format_map(figures))
+    if binary := figures.get("binary"):
+        names = ["prevalence", "auc", "auprc", "r80", "macro_f1"]
+        print_table(["prevalence", "AUC", "AUPRC", "R80", "macro F1"], [[binary[name] for name in names]])
+        shares = (
+            f"{status.replace('_', ' ')} {share:.1%}"
+            for status, share in binary["rationale_share"].items()
+            if share is not None
+        )
+        say(f"\nMean share of words in the rationale: {', '.join(shares)}\n")
+    if "verdicts" in figures:
+        _print_audit_figures(figures)
+
+
+def _print_audit_figures(figures: dict[str, Any]) -> None:
     rules = figures["rules"]
     ranking = {"model": figures, "exa": rules["exa"]}
     print_table(

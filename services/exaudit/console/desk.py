@@ -1,6 +1,7 @@
 """What the console's routes work with."""
 
 from functools import lru_cache, partial
+from typing import Any
 
 from exaudit.access.rights import Caller
 from exaudit.access.trail import Trail
@@ -32,7 +33,8 @@ class Desk:
         return self._labels(self.folder.release().model_version)
 
     def calibration(self) -> Calibration:
-        return read_calibration(self.folder.indexes / self.folder.release().index_id)
+        index_id = self.folder.release().index_id
+        return read_calibration(self.folder.indexes / index_id) if index_id else Calibration()
 
     def score(self, request: ScoreRequest, patient: bool = False) -> Result:
         with self._gate.turn(patient):
@@ -47,12 +49,16 @@ class Desk:
         suspected, known = self.suspicion(entry) if entry.of_suspects else None, self.labels()
         named = (*entry.note.labels, *entry.outcome.decided, *(suspected.to_decide if suspected else ()))
         labels = tuple({label for label in named if label in known})
-        result = self.audit(AuditRequest(note=entry.note, labels=labels, offset_unit=OffsetUnit.UTF16), caller, True)
+        asked: dict[str, Any] = {"note": entry.note, "labels": labels, "offset_unit": OffsetUnit.UTF16}
+        if self.folder.release().index_id:
+            result = self.audit(AuditRequest(**asked), caller, patient=True)
+        else:
+            result = self.score(ScoreRequest(**asked), patient=True)
         return result, suspected or prediction_of(result, entry.note.labels)
 
     def suspicion(self, entry: Entry) -> Prediction:
         """Unlike an audit, this judges a training note by the fold that did not see it."""
-        model = self.engine.models.get()
+        model = self.engine.models.with_exemplars()
         with self._gate.turn(patient=True):
             found = [
                 one for one in disagreements(entry.note, model, self.calibration()) if one.score >= LEAST_SUSPICION

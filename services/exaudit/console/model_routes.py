@@ -28,6 +28,7 @@ def model(caller: Scorer, desk: AtDesk) -> dict[str, Any]:
         "model_version": bundle.model_version,
         "created": bundle.manifest.created,
         "preset": bundle.settings.preset,
+        "has_exemplars": bundle.settings.has_exemplars,
         "label_count": len(desk.labels()),
         "held_out_notes": calibration.held_out_notes,
         "slider": calibration.slider,

@@ -42,6 +42,8 @@ def queues(desk: AtDesk) -> list[Queue]:
 
 @router.post("/queues")
 def load_queue(caller: Reviewer, desk: AtDesk, upload: Uploaded, suspects: bool = False) -> dict[str, Any]:
+    if suspects:
+        desk.engine.models.with_exemplars()
     notes, forgotten = UploadedNotes(upload), desk.folder.precedents.forgotten_digests()
 
     def admitted() -> Iterator[CodedNote]:

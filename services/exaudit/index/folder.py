@@ -10,7 +10,7 @@ from typing import Annotated
 from filelock import FileLock, Timeout
 from pydantic import Field
 
-from exaudit.errors import Damaged, InvalidInput, NotFound, Unavailable
+from exaudit.errors import Damaged, InvalidInput, NotFound, Unavailable, no_exemplars
 from exaudit.index.index import MANIFEST, Index, IndexManifest
 from exaudit.index.precedents import Precedents
 from exaudit.index.store import REBUILD
@@ -26,7 +26,8 @@ class Release(Record):
     fix = "make it again with `exaudit model activate`"
 
     model_version: Annotated[str, Field(pattern=_MODEL_VERSION)]
-    index_id: Annotated[str, Field(pattern=_INDEX_ID)]
+    index_id: Annotated[str, Field(pattern=f"^$|{_INDEX_ID}")]
+    """Empty for a model without exemplars."""
     earlier_models: tuple[str, ...] = ()
     """What a rollback returns to, oldest first."""
     applied_jobs: tuple[str, ...] = ()
@@ -85,6 +86,11 @@ class ModelFolder:
                 "or choose one with `exaudit model activate`.",
             )
         return Release.read(self.release_file)
+
+    def live_index(self, release: Release) -> Path:
+        if not release.index_id:
+            raise no_exemplars()
+        return self.indexes / release.index_id
 
     def redis_key(self, name: str) -> str:
         """Folders that share a Redis do not share keys."""

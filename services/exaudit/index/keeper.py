@@ -15,6 +15,7 @@ from exaudit.index.index import Index, destroy_index, server_store
 from exaudit.index.live import Indexes
 from exaudit.messages import Guarantee
 from exaudit.model.blade import Blade
+from exaudit.model.loading import load_model
 from exaudit.progress import Progress, no_progress
 from exaudit.settings import Settings
 
@@ -73,10 +74,13 @@ class Keeper:
         """Take the live index first, so that nothing changes if it is held elsewhere, and bring it up to date after."""
         with self._folder.lock(_LOCK):
             live = self._folder.release()
-            with indexes.use(live.index_id, live.model_version) as index:
-                model = Blade(self._folder.bundle(live.model_version), self._settings)
+            if live.index_id:
+                with indexes.use(live.index_id, live.model_version) as index:
+                    model = Blade(self._folder.bundle(live.model_version), self._settings)
+                    yield
+                    build.catch_up(index, model, self._folder.precedents, self._progress)
+            else:
                 yield
-                build.catch_up(index, model, self._folder.precedents, self._progress)
             self._tidy(live)
             self._forget_in_other_indexes(live, indexes)
 
@@ -110,10 +114,11 @@ class Keeper:
         return release
 
     def _prepare(self, model_version: str, live: Release | None) -> str:
-        """The id of a current, verified index of the model, other than the live one."""
+        """The id of a current, verified index of the model, other than the live one; empty if it has no exemplars."""
         if not model_version:
             raise NotFound("MODEL_NOT_FOUND", "No model was named; `exaudit model list` shows the versions.")
-        model = Blade(self._folder.bundle(model_version), self._settings)
+        if not isinstance(model := load_model(self._folder.bundle(model_version), self._settings), Blade):
+            return ""
         if index_id := self._reusable_index(model_version, live):
             # What is derived can be made again, so damage only costs the head start.
             with suppress(Damaged), closing(self._folder.open_index(index_id, model_version, self._settings)) as index:

@@ -5,9 +5,11 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from exaudit.errors import no_exemplars
 from exaudit.index.folder import ModelFolder, Release
 from exaudit.index.index import Index
 from exaudit.model.blade import Blade
+from exaudit.model.loading import Model, load_model
 from exaudit.settings import Settings
 
 MODELS_HELD = 2
@@ -17,23 +19,28 @@ MODELS_HELD = 2
 class Models:
     def __init__(self, folder: ModelFolder, settings: Settings) -> None:
         self._folder, self._settings = folder, settings
-        self._loaded: OrderedDict[str, Blade] = OrderedDict()
+        self._loaded: OrderedDict[str, Model] = OrderedDict()
         self._lock, self._loading = threading.Lock(), threading.Lock()
 
-    def get(self, model_version: str = "") -> Blade:
+    def get(self, model_version: str = "") -> Model:
         """The released model, unless a version is named."""
         version = model_version or self._folder.release().model_version
         if model := self._held(version):
             return model
         with self._loading:  # requests for a model that is held do not wait here
-            model = self._held(version) or Blade(self._folder.bundle(version), self._settings)
+            model = self._held(version) or load_model(self._folder.bundle(version), self._settings)
             with self._lock:
                 self._loaded[version] = model
                 if len(self._loaded) > MODELS_HELD:
                     self._loaded.popitem(last=False)
             return model
 
-    def _held(self, version: str) -> Blade | None:
+    def with_exemplars(self, model_version: str = "") -> Blade:
+        if not isinstance(model := self.get(model_version), Blade):
+            raise no_exemplars()
+        return model
+
+    def _held(self, version: str) -> Model | None:
         with self._lock:
             if version in self._loaded:
                 self._loaded.move_to_end(version)
@@ -59,6 +66,9 @@ class Indexes:
     @contextmanager
     def use(self, index_id: str, model_version: str) -> Iterator[Index]:
         with self._lock:
+            if not index_id:
+                self._close_unused()
+                raise no_exemplars()
             if index_id not in self._open:
                 self._open[index_id] = self._folder.open_index(index_id, model_version, self._settings)
             index = self._open[index_id]

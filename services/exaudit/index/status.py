@@ -41,7 +41,7 @@ def _summarise(folder: ModelFolder, version: str, released: bool) -> ModelSummar
 
 def index_status(folder: ModelFolder) -> IndexStatus:
     release = folder.release()
-    path = folder.indexes / release.index_id
+    path = folder.live_index(release)
     manifest, ledger = IndexManifest.read(path / MANIFEST), Ledger(path / LEDGER)
     if manifest.model_version != release.model_version:
         raise index_mismatch(f"Index {release.index_id}", release.model_version)

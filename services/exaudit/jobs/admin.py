@@ -82,11 +82,11 @@ class Admin:
 
     def catch_up_if_behind(self) -> tuple[int, int]:
         """Queue, once, the job for changes that have none. Returns the index's exemplars and its pending changes."""
-        index_id, precedents = self._folder.release().index_id, self._folder.precedents
-        ledger = Ledger(self._folder.indexes / index_id / LEDGER)
+        index, precedents = self._folder.live_index(self._folder.release()), self._folder.precedents
+        ledger = Ledger(index / LEDGER)
         pending = precedents.count_changes(ledger.sequence())
         if pending and not self.queue.unfinished():
-            self.queue.submit(Job(job_id=_job_id(f"{index_id} {precedents.sequence()}"), kind=JobKind.CATCH_UP))
+            self.queue.submit(Job(job_id=_job_id(f"{index.name} {precedents.sequence()}"), kind=JobKind.CATCH_UP))
         return ledger.count_exemplars(), pending
 
     def close(self) -> None:

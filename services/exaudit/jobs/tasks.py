@@ -69,7 +69,8 @@ def read_additions(path: Path, reading: Reading = DEFAULT_READING) -> Sequence[C
 
 
 def describe_release(release: Release) -> str:
-    return f"The release is model {release.model_version} with index {release.index_id}."
+    index = f" with index {release.index_id}" if release.index_id else ", which has no index"
+    return f"The release is model {release.model_version}{index}."
 
 
 def describe_recorded(recorded: Recorded) -> str:

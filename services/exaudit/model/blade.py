@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from exaudit.errors import no_exemplars
 from exaudit.metrics import stage
 from exaudit.model.arrays import Floats, Ints, as_float32
 from exaudit.model.bundle import TOKEN_BIAS, TOKEN_WEIGHTS, Bundle
@@ -45,6 +46,8 @@ class Blade:
     """A loaded bundle. It is safe to share between threads."""
 
     def __init__(self, bundle: Bundle, settings: Settings) -> None:
+        if not bundle.settings.has_exemplars:
+            raise no_exemplars()
         self.bundle = bundle
         self.model_version = bundle.model_version
         self.tokenizer = bundle.settings.tokenizer

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +46,15 @@ class ModelSettings(BaseModel):
     seed: int = 0
     top_labels: int | None = None
     drop_unlabelled: bool = False
+    method: Literal["multi-blade", "infocal", "bert"] = "multi-blade"
+    threshold: float = 0.0
+    """Taken off a binary model's logit. multi-BLADE has its own in its bias."""
+    keep_share: float = 0.0
+    chunk_pieces: int = 0
+
+    @property
+    def has_exemplars(self) -> bool:
+        return self.method == "multi-blade"
 
     @property
     def exemplar_dimensions(self) -> int:
@@ -70,9 +79,9 @@ class BundleContent:
     vocabulary: Vocabulary
     labels: list[LabelInfo]
     graphs: Mapping[str, bytes]
-    token_weights: Floats
+    token_weights: Floats | None = None
     """[filters, labels]: the local head's on row less its off row, for each label."""
-    token_bias: Floats
+    token_bias: Floats | None = None
     phrases: PhraseTable | None = None
     trained_on: frozenset[bytes] = frozenset()
     tuned_on: frozenset[bytes] = frozenset()
@@ -153,8 +162,6 @@ def write_bundle(parent: Path, content: BundleContent) -> Bundle:
     """Store `content` in a folder of `parent` that is named by its version."""
     parts = {
         **content.graphs,
-        TOKEN_WEIGHTS: _npy(content.token_weights),
-        TOKEN_BIAS: _npy(content.token_bias),
         SETTINGS: content.settings.model_dump_json(indent=1).encode(),
         VOCABULARY: json.dumps(content.vocabulary.words).encode(),
         LABELS: _LABELS.dump_json(content.labels, indent=1),
@@ -162,6 +169,8 @@ def write_bundle(parent: Path, content: BundleContent) -> Bundle:
         TUNED_ON: _digest_list(content.tuned_on),
         **({PHRASES: content.phrases.to_bytes()} if content.phrases else {}),
     }
+    if content.token_weights is not None and content.token_bias is not None:
+        parts |= {TOKEN_WEIGHTS: _npy(content.token_weights), TOKEN_BIAS: _npy(content.token_bias)}
     if content.fold_logits and content.fold_audits is not None:
         parts[FOLD_LOGITS] = _npy(np.stack([content.fold_logits[digest] for digest in sorted(content.trained_on)]))
         parts[FOLD_AUDITS] = _npy(content.fold_audits)

@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from exaudit.messages import Note, Span
-from exaudit.model.arrays import Floats
+from exaudit.model.arrays import Bools, Floats
 from exaudit.model.tokens import Tokens
 from exaudit.notes.note import DOCUMENT_BREAK
 
@@ -33,8 +33,12 @@ class Spans:
         return Span(start - origin, end - origin, "", float(score), str(position) if self._named else "")
 
     def evidence(self, scores: Floats, global_logit: np.float32) -> tuple[Span, ...]:
-        """Runs of one document's tokens that speak for a label and would each carry it alone; strongest first."""
-        counts = np.append((scores > 0) & (global_logit + scores > 0), False)
+        """The tokens that speak for a label, and would each carry it alone."""
+        return self.runs((scores > 0) & (global_logit + scores > 0), scores)
+
+    def runs(self, chosen: Bools, scores: Floats) -> tuple[Span, ...]:
+        """Of neighbouring chosen tokens in one document; strongest first."""
+        counts = np.append(chosen, False)
         continues = counts & np.roll(counts, 1) & ~self._opens_document
         firsts, lasts = np.flatnonzero(counts & ~continues), np.flatnonzero(counts & ~np.roll(continues, -1))
         runs = (

@@ -35,7 +35,7 @@ class Pooled:
 class Network:
     def __init__(self, bundle: Bundle, settings: Settings) -> None:
         self._pool, self._head, self._windows = (
-            _session(bundle.read(part), settings) for part in (POOL, HEAD, WINDOWS)
+            open_session(bundle.read(part), settings) for part in (POOL, HEAD, WINDOWS)
         )
 
     def pool(self, padded_ids: Ints) -> Pooled:
@@ -61,7 +61,7 @@ class Network:
         return np.hstack([means, np.broadcast_to(pooled.values, means.shape)])
 
 
-def _session(graph: bytes, settings: Settings) -> onnxruntime.InferenceSession:
+def open_session(graph: bytes, settings: Settings) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = settings.threads
     options.log_severity_level = 4  # failures reach us as exceptions; its own lines would bypass our logging

@@ -8,18 +8,20 @@ import numpy as np
 from scipy.special import expit
 
 from exaudit import metrics
-from exaudit.errors import InvalidInput
+from exaudit.errors import InvalidInput, no_exemplars
 from exaudit.messages import FocusTerms, LabelInfo, LabelResult, ModelInfo, Result, ScoreRequest
-from exaudit.model.arrays import Bools, Floats, Ints
+from exaudit.model.arrays import Bools, Floats, Ints, as_float32
+from exaudit.model.binary.classifier import Rationale
 from exaudit.model.blade import Analysis, Blade
 from exaudit.model.evidence import Spans, count_mentions
+from exaudit.model.loading import Model
 from exaudit.model.spans import quote_spans
 from exaudit.notes.encounters import unpack
 from exaudit.notes.note import MAX_CHARACTERS, plain_code, whole_text
 from exaudit.notes.requests import MAX_LABELS, check_request
 
 
-def describe(model: Blade) -> ModelInfo:
+def describe(model: Model) -> ModelInfo:
     return ModelInfo(
         model_version=model.model_version,
         preset=model.bundle.settings.preset,
@@ -30,14 +32,18 @@ def describe(model: Blade) -> ModelInfo:
     )
 
 
-def score(model: Blade, request: ScoreRequest, retired: Set[str] = frozenset()) -> Result:
+def score(model: Model, request: ScoreRequest, retired: Set[str] = frozenset()) -> Result:
     check_request(request)
     unpacked = unpack(request.note)
     analysis = model.analyse(whole_text(unpacked.note))
     metrics.TOKENS.inc(len(analysis.tokens.words))
     metrics.UNKNOWN_TOKENS.inc(analysis.unknown_words)
     with metrics.stage("evidence"):
-        return unpacked.explain(report(model, analysis, replace(request, note=unpacked.note), retired))
+        request = replace(request, note=unpacked.note)
+        if isinstance(analysis, Rationale):
+            return unpacked.explain(_report_rationale(model, analysis, request, retired))
+        assert isinstance(model, Blade)
+        return unpacked.explain(report(model, analysis, request, retired))
 
 
 def retired_labels(labels: Sequence[LabelInfo], retired: Set[str]) -> list[int]:
@@ -81,12 +87,37 @@ def report(model: Blade, analysis: Analysis, request: ScoreRequest, retired: Set
     return quote_spans(result, request.note, request.offset_unit)
 
 
-def _choose_labels(model: Blade, logits: Floats, request: ScoreRequest, is_retired: Bools) -> Ints:
+def _report_rationale(model: Model, rationale: Rationale, request: ScoreRequest, retired: Set[str]) -> Result:
+    if request.include_exemplars:
+        raise no_exemplars()
+    logits, spans = rationale.logits + np.float32(request.logit_offset), Spans(request.note, rationale.tokens)
+    is_retired, (focus,) = bool(retired_labels(model.labels, retired)), rationale.focus_tokens.tolist()
+    label = LabelResult(
+        **vars(model.labels[0]),
+        logit=float(logits[0]),
+        probability=float(expit(logits[0])),
+        predicted=bool(logits[0] > 0 and not is_retired),
+        focus=spans.of_tokens(focus, focus, rationale.scores[focus]),
+        focus_terms=FocusTerms(network=float(rationale.scores[focus])),
+        evidence=spans.runs(rationale.chosen, rationale.scores),
+        retired=is_retired,
+    )
+    result = Result(
+        model_version=model.model_version,
+        truncated=rationale.tokens.truncated,
+        labels=(label,) * len(_choose_labels(model, logits, request, np.array([is_retired]))),
+        unknown_word_share=as_float32(rationale.unknown_words / len(rationale.scores)),
+    )
+    return quote_spans(result, request.note, request.offset_unit)
+
+
+def _choose_labels(model: Model, logits: Floats, request: ScoreRequest, is_retired: Bools) -> Ints:
     """The top k, or else the predicted labels, with any that the request names; best first."""
     ranked = np.argsort(-logits, kind="stable")
     current = ranked[~is_retired[ranked]]
     wanted = np.zeros(len(logits), dtype=bool)
-    wanted[current[: request.top_k or np.count_nonzero(logits[current] > 0)]] = True
+    # A model of one label is asked for a risk, which is an answer also when it is low.
+    wanted[current[: request.top_k or (1 if len(logits) == 1 else np.count_nonzero(logits[current] > 0))]] = True
     for label in request.labels:
         if label not in model.label_numbers:
             raise _unknown_label(model, label)
@@ -98,7 +129,7 @@ def _choose_labels(model: Blade, logits: Floats, request: ScoreRequest, is_retir
     return ranked[wanted[ranked]]
 
 
-def _unknown_label(model: Blade, label: str) -> InvalidInput:
+def _unknown_label(model: Model, label: str) -> InvalidInput:
     shown = label[:40]
     similar = difflib.get_close_matches(shown.upper(), model.label_numbers, n=3)
     fix = f"name one that it was trained on, such as {', '.join(similar or [model.labels[0].label])}"

@@ -1,5 +1,6 @@
 """A labelled corpus in three splits."""
 
+import difflib
 import hashlib
 import re
 from bisect import bisect
@@ -36,6 +37,15 @@ class Corpus:
             replace(self.descriptions.get(label, LabelInfo(label=label)), training_frequency=count)
             for label, count in commonest_labels(self.train)[:top]
         ]
+
+    def label(self, name: str) -> LabelInfo:
+        labels = {info.label: info for info in self.labels()}
+        if name not in labels:
+            similar = ", ".join(difflib.get_close_matches(name, labels) or list(labels)[:3])
+            raise InvalidInput(
+                "UNKNOWN_LABEL", f"No training note has the label {name[:40]!r}; name one such as {similar}."
+            )
+        return labels[name]
 
 
 def commonest_labels(notes: Iterable[CodedNote]) -> list[tuple[str, int]]:

@@ -64,7 +64,8 @@ def audit_service(engine: Engine, trail: Trail, remote: "RemoteInference | None"
     def check() -> None:
         release = engine.folder.release()
         metrics.INDEX.info({"index_id": release.index_id, "model_version": release.model_version})
-        with engine.indexes.released(release) as index:
+        # Audits of a model without exemplars are refused with the reason, which no restart would change.
+        with suppress(*() if release.index_id else (WrongState,)), engine.indexes.released(release) as index:
             index.store.ping()
         (remote.check_model if remote else engine.models.get)(release.model_version)
         trail.check()

@@ -7,10 +7,12 @@ import numpy as np
 from scipy.special import expit
 
 from exaudit.model.arrays import Bools
-from exaudit.model.blade import Blade
+from exaudit.model.binary.bert import Bert
+from exaudit.model.binary.classifier import strongest
+from exaudit.model.loading import Model
 from exaudit.notes.note import CodedNote
 from exaudit_trainer import metrics
-from exaudit_trainer.evaluation.judged import Judged
+from exaudit_trainer.evaluation.judged import Judged, covered
 
 MOST_EXPLANATIONS = 200
 _NO_WORD = "qzx"
@@ -78,16 +80,28 @@ def evidence_of(judged: Judged, most: int = MOST_EXPLANATIONS) -> Iterator[Expla
     correct = [(row, label) for row, label in judged.audited if label.label in judged.notes[row].labels]
     for drawn in np.random.default_rng(0).permutation(len(correct))[:most]:
         row, label = correct[drawn]
-        words, spans = judged.model.tokenizer(judged.notes[row].text).spans, label.evidence or (label.focus,)
-        chosen = np.array([any(span.start <= start < span.end for span in spans) for start, _ in words])
+        words = judged.model.tokenizer(judged.notes[row].text).spans
+        chosen = covered(words, label.evidence or (label.focus,))
         yield Explanation(judged.notes[row], label.label, words, chosen)
 
 
-def probability_under(model: Blade) -> Probability:
+def probability_under(model: Model) -> Probability:
     return lambda label, text: float(expit(model.analyse(text).logits[model.label_numbers[label]]))
 
 
 def explanation_figures(judged: Judged) -> dict[str, dict[str, float | None]]:
     evidence, probability = list(evidence_of(judged)), probability_under(judged.model)
     kinds = {"evidence": evidence, "random": at_random(evidence)}
-    return {name: asdict(judge_explanations(explanations, probability)) for name, explanations in kinds.items()}
+    figures = {name: asdict(judge_explanations(explanations, probability)) for name, explanations in kinds.items()}
+    if isinstance(judged.model, Bert) and evidence:
+        figures["lrp"] = _relevance_figures(judged.model, evidence)
+    return figures
+
+
+def _relevance_figures(model: Bert, like: Sequence[Explanation]) -> dict[str, float | None]:
+    from exaudit_trainer.explaining.relevance import Propagation
+
+    found, share = list(map(Propagation(model), (one.note.text for one in like))), model.bundle.settings.keep_share
+    explanations = [replace(one, chosen=strongest(own.words, share)) for one, own in zip(like, found, strict=True)]
+    error = float(np.median([own.conservation_error for own in found]))
+    return asdict(judge_explanations(explanations, probability_under(model))) | {"conservation_error": error}

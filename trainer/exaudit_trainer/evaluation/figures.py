@@ -9,6 +9,7 @@ from exaudit.audit import rules
 from exaudit.messages import Rule, Status
 from exaudit.model.arrays import Bools, Floats
 from exaudit_trainer import metrics
+from exaudit_trainer.evaluation.binary import binary_figures
 from exaudit_trainer.evaluation.judged import Judged
 from exaudit_trainer.evaluation.verdicts import verdict_figures
 
@@ -36,11 +37,24 @@ def figures_of(judged: Judged) -> dict[str, Any]:
         **_ranking_figures(judged.gold, judged.logits),
         "evidence_hit_rate": metrics.evidence_hit_rate(judged.notes, foci),
         "by_frequency": {name: _band_figures(judged, band) for name, band in frequency_bands(judged).items()},
+        "rules": {"model": asdict(overall)},
+        **(_audit_figures(judged) if judged.model.bundle.settings.has_exemplars else {}),
+        **({"binary": _binary_figures(judged)} if len(judged.model.labels) == 1 else {}),
+        "warnings": judged.warnings,
+    }
+
+
+def _audit_figures(judged: Judged) -> dict[str, Any]:
+    return {
         "rules": _rule_figures(judged),
         "nearest_status": {status.value: _count_nearest(judged, status) for status in Status},
         "verdicts": verdict_figures(judged),
-        "warnings": judged.warnings,
     }
+
+
+def _binary_figures(judged: Judged) -> dict[str, Any]:
+    shares = {status.value: float(own.mean()) if len(own) else None for status, own in judged.rationale_shares.items()}
+    return asdict(binary_figures(judged.gold[:, 0], judged.logits[:, 0])) | {"rationale_share": shares}
 
 
 def frequency_bands(judged: Judged) -> dict[str, Bools]:

@@ -59,6 +59,15 @@ def reliability_diagram(judged: Judged) -> str | None:
     return _image(axes)
 
 
+def rationale_histogram(judged: Judged) -> str:
+    axes, shares = _axes("share of the note's words in the rationale", "notes"), judged.rationale_shares
+    edges = np.linspace(0, max(float(own.max(initial=0.01)) for own in shares.values()), 21).tolist()
+    for (status, own), dashes in zip(shares.items(), ("-", *DASHES), strict=False):
+        axes.hist(own, edges, histtype="step", linewidth=2, linestyle=dashes, label=status.replace("_", " "))
+    axes.autoscale()
+    return _image(axes)
+
+
 def _curve(axes: Axes, gold: Bools, logits: Floats, **style: object) -> None:
     known = logits > metrics.MISSED
     if gold[known].any():

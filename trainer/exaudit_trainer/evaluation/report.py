@@ -1,17 +1,16 @@
-"""`evaluate --report`: one page that needs no other file, and runs no script."""
+"""`evaluate --report`."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from exaudit.audit.snippets import snippet
 from exaudit.messages import LabelInfo, Snippet
-from exaudit.storage import replacing
 from exaudit_trainer.evaluation import plots
 from exaudit_trainer.evaluation.judged import Judged
+from exaudit_trainer.pages import write_from_template
 
 WORST_CODES, EXAMPLES = 15, 2
 
@@ -34,21 +33,13 @@ class WeakCode:
 
 
 def write_report(path: Path, judged: Judged, figures: dict[str, Any]) -> None:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    templates.filters["figure"] = lambda value: "n/a" if value is None else f"{value:.3f}"
-    templates.filters["number"] = "{:,}".format
-    page = templates.get_template("report.html").render(
-        figures,
-        guarantee=judged.results[0].guarantee,
-        precision_recall=plots.precision_recall(judged),
-        precision_by_share=plots.precision_by_share(judged),
-        reliability=plots.reliability_diagram(judged),
-        weak_codes=_weak_codes(judged),
-    )
-    with replacing(path) as file:
-        file.write(page.encode())
+    images: dict[str, str | None] = {"precision_recall": plots.precision_recall(judged)}
+    if "verdicts" in figures:
+        images |= {"by_share": plots.precision_by_share(judged), "reliability": plots.reliability_diagram(judged)}
+    if "binary" in figures:
+        images["rationales"] = plots.rationale_histogram(judged)
+    details = {"images": images, "guarantee": judged.results[0].guarantee, "weak_codes": _weak_codes(judged)}
+    write_from_template(path, "evaluation/report.html", **figures, **details)
 
 
 def _weak_codes(judged: Judged) -> list[WeakCode]:

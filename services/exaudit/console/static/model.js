@@ -6,13 +6,21 @@ import { count, el, field, fill, number, percent, quiet, table, when } from "./d
 const LABELS_SHOWN = 200;
 
 export async function modelPage() {
-  const [model, index] = await Promise.all([get("api/model"), get("api/index")]);
-  const warnings = index.warnings.filter((text) => text !== index.promise);
+  const model = await get("api/model");
   return el(
     "div.page",
     {},
     el("h1", {}, `Model ${model.model_version}`),
     quiet(`${count(model.label_count, "code")}; preset ${model.preset}; trained ${when(model.created)}`),
+    model.has_exemplars
+      ? details(model, await get("api/index"))
+      : el("p", {}, "This kind of model has no index, and shows no precedents. For its figures, run exaudit evaluate."),
+  );
+}
+
+function details(model, index) {
+  const warnings = index.warnings.filter((text) => text !== index.promise);
+  return [
     el("h2", {}, `On ${count(model.held_out_notes, "held-out note")}`),
     figures(model.slider.find((one) => one.logit_offset === 0)),
     el("p", {}, index.promise),
@@ -28,7 +36,7 @@ export async function modelPage() {
     quiet(`${index.index_id}; ${index.store}; built ${when(index.created)}`),
     el("h2", {}, "Codes"),
     labelTable(index.labels),
-  );
+  ];
 }
 
 function figures(setting) {

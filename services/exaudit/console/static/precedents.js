@@ -20,7 +20,8 @@ export function verdictOf(code) {
 
 export function precedentsOf(code) {
   const isAudited = code.verdict in VERDICTS;
-  const reasons = [...(code.reasons ?? []), code.focus && !code.evidence.length && "no word carries it alone"];
+  const unaudited = code.focus && [code.predicted ? "Predicted" : "Not predicted", "this kind of model shows no precedents"];
+  const reasons = [...(isAudited ? code.reasons : unaudited || []), code.focus && !code.evidence.length && "no word carries it alone"];
   const verdict = isAudited ? `Verdict: ${words(code.verdict)}; ` : "";
   return [
     el("h2", {}, code.label, " ", el("span.description", {}, code.description), " ", verdictOf(code)),

@@ -23,7 +23,8 @@ export async function tryPage() {
   }
 
   async function examine(note) {
-    const audit = newestOnly((logit_offset) => post("v1/audit", { note, logit_offset, offset_unit: "OFFSET_UNIT_UTF16" }));
+    const path = model.has_exemplars ? "v1/audit" : "v1/score";
+    const audit = newestOnly((logit_offset) => post(path, { note, logit_offset, offset_unit: "OFFSET_UNIT_UTF16" }));
     const result = await audit(0);
     const bench = new Workbench(note.text, {
       bar: [

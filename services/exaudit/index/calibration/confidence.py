@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from exaudit.index.calibration.observations import Observations
 from exaudit.model.arrays import Bools, Floats
@@ -36,6 +36,8 @@ class Confidence:
     intercept: float
     """These two calibrate a logit alone."""
     weights: list[float]
+    suggested_weights: list[float]
+    """For codes with a logit above 0, whose neighbours mean something else than a near miss's."""
     records: dict[str, Record]
 
     def of(self, label: str, row: Observations) -> float:
@@ -43,23 +45,27 @@ class Confidence:
         return float(self.weigh(row, np.array([record.surplus / (record.variance + RECORD_SHRINKAGE)]))[0])
 
     def weigh(self, rows: Observations, standing: Doubles) -> Floats:
-        chances: Doubles = expit(_features(rows, standing) @ self.weights)
+        features = _features(rows, standing)
+        chances: Doubles = expit(
+            np.where(rows["logit"] > 0, features @ self.suggested_weights, features @ self.weights)
+        )
         return chances.astype(np.float32)
 
 
 def fit_confidence(rows: Observations, fitted: Bools, labels: list[str]) -> tuple[Confidence, Floats] | None:
     """Learns from `rows[fitted]`. Also gives every row's confidence, with its own patient left out of the record."""
     is_right = rows["is_right"]
-    if min(np.sum(is_right[fitted]), np.sum(~is_right[fitted])) < MIN_OF_EACH:
+    if not _is_enough(is_right[fitted]):
         return None
     alone = np.column_stack([rows["logit"], np.ones(len(rows))])
     slope, intercept = _regress(alone[fitted], is_right[fitted])
     foretold = expit(alone @ [slope, intercept])
     surplus, variance = is_right - foretold, foretold * (1 - foretold)
     standing = _of_others(rows, surplus) / (_of_others(rows, variance) + RECORD_SHRINKAGE)
-    weights = _regress(_features(rows, standing)[fitted], is_right[fitted])
+    features, suggested = _features(rows, standing), rows["logit"] > 0
+    alike = fitted & suggested if _is_enough(is_right[fitted & suggested]) else fitted
+    weights = [_regress(features[chosen], is_right[chosen]) for chosen in (fitted, alike)]
 
-    suggested = rows["logit"] > 0
     totals = (
         np.bincount(rows["label"], one) for one in (suggested & is_right, suggested & ~is_right, surplus, variance)
     )
@@ -68,15 +74,20 @@ def fit_confidence(rows: Observations, fitted: Bools, labels: list[str]) -> tupl
         for label, right, wrong, *rest in zip(labels, *(total.tolist() for total in totals), strict=False)
         if rest[-1]
     }
-    confidence = Confidence(slope, intercept, weights, records)
+    confidence = Confidence(slope, intercept, weights[0], weights[1], records)
     return confidence, confidence.weigh(rows, standing)
+
+
+def _is_enough(is_right: Bools) -> bool:
+    return bool(min(is_right.sum(), (~is_right).sum()) >= MIN_OF_EACH)
 
 
 def _features(rows: Observations, standing: Doubles) -> Doubles:
     """The logit comes first and the constant last."""
     distances = rows["distances"].astype(np.float64).clip(1e-3, 1e9)
     farther = (distances / distances.min(axis=1, keepdims=True) - 1).clip(max=FARTHEST)
-    return np.column_stack([rows["logit"], farther, standing, np.log1p(rows["mentions"]), np.ones(len(rows))])
+    weights, mentions = softmax(-distances, axis=1), np.log1p(rows["mentions"])
+    return np.column_stack([rows["logit"], farther, weights, standing, mentions, np.ones(len(rows))])
 
 
 def _of_others(rows: Observations, values: Doubles) -> Doubles:

@@ -1,0 +1,96 @@
+"""A BERT-like encoder that reads a note in chunks of word pieces, explained by its attention."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_expit, logsumexp
+
+from exaudit.errors import missing_extra
+from exaudit.metrics import stage
+from exaudit.model.arrays import Floats, Ints
+from exaudit.model.binary.classifier import Classifier, Rationale, strongest
+from exaudit.model.bundle import Bundle
+from exaudit.model.network import open_session
+from exaudit.model.tokens import Tokens
+from exaudit.settings import Settings
+
+ENCODER, PIECES = "encoder.onnx", "tokenizer.json"
+
+
+@dataclass(frozen=True)
+class Chunk:
+    ids: Ints
+    ends: Ints
+    """Where each piece ends in the note; 0 for the special ones."""
+
+
+class Chunker:
+    def __init__(self, description: bytes, size: int) -> None:
+        try:
+            import tokenizers
+        except ImportError:
+            raise missing_extra("bert") from None
+        self._pieces = tokenizers.Tokenizer.from_buffer(description)
+        self._pieces.no_padding()
+        self._pieces.no_truncation()
+        self._pieces.encode_special_tokens = True  # a note that says "[SEP]" means the text
+        framed = self._pieces.encode("a")
+        first, last = np.flatnonzero(np.logical_not(framed.special_tokens_mask))[[0, -1]]
+        self._before, self._after = framed.ids[:first], framed.ids[last + 1 :]
+        self._room = size - len(self._before) - len(self._after)
+
+    def __call__(self, text: str) -> list[Chunk]:
+        """As few as will hold the note, and of equal length, so that no short tail gets a chunk's say."""
+        found = self._pieces.encode(text, add_special_tokens=False)
+        pieces = np.array([found.ids, [end for _, end in found.offsets]], np.int64)
+        frame = len(self._before), len(self._after)
+        return [
+            Chunk(np.array([*self._before, *ids, *self._after], np.int64), np.pad(ends, frame))
+            for ids, ends in np.array_split(pieces, max(-(-len(found) // self._room), 1), axis=1)
+        ]
+
+
+def chunk_weights(logits: Floats) -> NDArray[np.float64]:
+    """The note's probability is (max + mean * n/2) / (1 + n/2), which is this weighted mean of the chunks'."""
+    weights = np.full(len(logits), 0.5)
+    weights[logits.argmax()] += 1
+    weights /= 1 + len(logits) / 2
+    return weights
+
+
+def combined_logit(logits: Floats) -> float:
+    for_it, against = (logsumexp(log_expit(sign * logits), b=chunk_weights(logits)) for sign in (1, -1))
+    return float(for_it - against)
+
+
+def by_word(tokens: Tokens, chunks: Sequence[Chunk], logits: Floats, scores: Sequence[Floats]) -> Floats:
+    """Adds up each word's pieces, weighted as their chunk is. Punctuation and special pieces belong to no word."""
+    starts, ends = np.array(tokens.spans).T
+    piece_ends = np.concatenate([chunk.ends for chunk in chunks])
+    values = np.concatenate([weight * own for weight, own in zip(chunk_weights(logits), scores, strict=True)])
+    words = np.searchsorted(starts, piece_ends) - 1
+    inside = (words >= 0) & (piece_ends <= ends[words])
+    return np.bincount(words[inside], values[inside], len(starts)).astype(np.float32)
+
+
+class Bert(Classifier):
+    def __init__(self, bundle: Bundle, settings: Settings) -> None:
+        super().__init__(bundle)
+        self.chunks_of = Chunker(bundle.read(PIECES), bundle.settings.chunk_pieces)
+        self._encoder = open_session(bundle.read(ENCODER), settings)
+
+    def analyse(self, text: str) -> Rationale:
+        with stage("tokens"):
+            tokens, chunks = self.tokenizer(text), self.chunks_of(text)
+        outputs, attention = zip(*map(self._read, chunks), strict=True)
+        logits = np.concatenate(outputs)
+        scores = by_word(tokens, chunks, logits, attention)
+        chosen = strongest(scores, self.bundle.settings.keep_share)
+        return Rationale(tokens, self._at_threshold(combined_logit(logits)), scores, chosen)
+
+    def _read(self, chunk: Chunk) -> tuple[Floats, Floats]:
+        with stage("encoder"):
+            logit, attention = self._encoder.run(None, {"ids": chunk.ids[None]})
+        return logit, attention[0]

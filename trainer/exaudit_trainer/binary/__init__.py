@@ -1,0 +1,1 @@
+"""The models of Taylor et al., "Rationale production to support clinical decision-making", for one label."""

@@ -1,0 +1,17 @@
+"""The choices of InfoCal and BERT."""
+
+from dataclasses import dataclass
+
+DEFAULT_ENCODER = "emilyalsentzer/Bio_ClinicalBERT"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    keep_share: float = 0.1
+    """Of a note's words: what InfoCal keeps on average, and what BERT's explanations mark."""
+    guider: bool = True
+    language_model: bool = False
+    encoder: str = DEFAULT_ENCODER
+    """A folder, or a name on Hugging Face's hub."""
+    epochs: int | None = None
+    learning_rate: float | None = None

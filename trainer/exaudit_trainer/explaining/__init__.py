@@ -1,0 +1,1 @@
+"""Explanations that need the trainer: relevance propagation, and every method side by side."""
