@@ -176,7 +176,7 @@ def test_an_uploaded_note_scrolls_to_its_evidence_and_the_slider_moves_codes_and
     before, codes = page.locator("output").inner_text(), page.get_by_role("option").count()
     page.get_by_role("slider").press("End")
     expect(page.get_by_role("option").nth(codes)).to_be_visible()
-    assert page.locator("output").inner_text().split("(")[0] != before.split("(")[0]
+    assert page.locator("output").inner_text() != before
 
 
 def test_differences_two_people_and_undo_across_notes(visit, service, tmp_path):
@@ -184,7 +184,7 @@ def test_differences_two_people_and_undo_across_notes(visit, service, tmp_path):
     first = visit(service, "queues")
     load_queue(first, write_jsonl(tmp_path / "coded.jsonl", *notes))
     first.get_by_role("link", name="n1").click()
-    for label, words in {"I10": "Kept", "A41.9": "the model disagrees", "N39.0": "not among"}.items():
+    for label, words in {"I10": "Kept", "A41.9": "the model disagrees", "N39.0": "not assigned"}.items():
         expect(row(first, label)).to_contain_text(words)
     second = visit(service, first.url.split("#/")[1])
     expect(second.get_by_text("2 codes to decide")).to_be_visible()

@@ -145,6 +145,6 @@ function codesOf({ result, assigned, to_decide, standing }) {
 
 function difference({ assigned, to_decide, of_suspects }, code) {
   if (!assigned.length && !of_suspects) return "";
-  if (!to_decide.includes(code.label)) return assigned.includes(code.label) ? "came with the note" : "";
-  return assigned.includes(code.label) ? "came with the note, but the model disagrees" : "not among the note's codes";
+  if (!to_decide.includes(code.label)) return assigned.includes(code.label) ? "assigned" : "";
+  return assigned.includes(code.label) ? "assigned, but the model disagrees" : "suggested, but not assigned";
 }

@@ -56,7 +56,7 @@ function slider(model, move) {
     const sentence =
       setting &&
       `On ${count(model.held_out_notes, "held-out note")}: precision ${percent(setting.precision)}, recall ${percent(setting.recall)}`;
-    input.ariaValueText = figures.value = `${sentence ?? "No figures"} (offset ${input.value})`;
+    input.ariaValueText = figures.value = sentence ?? `Offset ${input.value}`;
   }
 
   input.oninput = () => {

@@ -25,6 +25,8 @@ from exaudit.storage import Record
 
 FILE = "calibration.json"
 DEFAULT_TARGET = 0.9
+LEAST_ACCEPTED = 0.5
+"""Sure codes could carry less likely ones to a pooled target, but a person should see those."""
 MOST_NOTES = 2000
 """The newest held-out precedents."""
 UNLIKE_RATE = 0.02
@@ -98,7 +100,7 @@ def calibrate(index: Index, model: Blade, precedents: Precedents, progress: Prog
     confidence, bounds = None, _NO_BOUNDS
     if fitted := fit_confidence(rows, teaches, list(model.label_numbers)):
         confidence, chances = fitted
-        proves = (rows["logit"] > 0) & ~np.isin(rows["patient"], rows["patient"][teaches])
+        proves = (rows["logit"] > 0) & (chances >= LEAST_ACCEPTED) & ~np.isin(rows["patient"], rows["patient"][teaches])
         bounds = find_bounds(chances[proves], rows["is_right"][proves], rows["patient"][proves])
     calibration = Calibration(
         sequence=sequence,
