@@ -3,12 +3,16 @@
 Highlights are bracketed as well as coloured, so they survive a pipe and do not depend on seeing colour.
 """
 
+from typing import TYPE_CHECKING
+
 from rich.text import Text
 
 from exaudit.audit.snippets import snippet
-from exaudit.audit.suspects import Suspect
 from exaudit.cli.terminal import one_line, out
 from exaudit.messages import Billing, LabelResult, Neighbor, Note, Result, RuleResults, Snippet, Status, Verdict
+
+if TYPE_CHECKING:
+    from exaudit.audit.suspects import Suspect
 
 SPANS_SHOWN = 3
 _STATUS_STYLES = {
@@ -73,7 +77,7 @@ def _verdict(label: LabelResult, verdict: Verdict) -> Text:
     return Text.assemble((billing, "bold"), (verdict.upper(), _VERDICT_STYLES[verdict]), confidence + reasons)
 
 
-def print_suspect(suspect: Suspect) -> None:
+def print_suspect(suspect: "Suspect") -> None:
     note = one_line(suspect.note_id or suspect.source)
     out.print(
         Text.assemble((note, "bold underline"), (f"  score {suspect.score:.2f}, logit {suspect.logit:+.1f}", "dim"))

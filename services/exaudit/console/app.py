@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from fastapi.telemetry import TelemetryConfig
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
@@ -23,7 +24,9 @@ mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and a
 
 
 def make_app(desk: Desk, reader: Reader, keys: Keys, hosts: Collection[str]) -> FastAPI:
-    app = FastAPI(openapi_url=None, redirect_slashes=False)  # its documentation pages load from another host
+    # FastAPI's documentation pages load from another host, and its telemetry would record what requests hold.
+    silent: TelemetryConfig = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
+    app = FastAPI(openapi_url=None, redirect_slashes=False, telemetry=silent)
     app.state.desk, app.state.reader, app.state.sessions = desk, reader, sessions.Sessions(keys)
     app.add_middleware(Guard, hosts=hosts)
     for kind in (RequestValidationError, HTTPException):

@@ -27,8 +27,8 @@ FILE = "calibration.json"
 DEFAULT_TARGET = 0.9
 LEAST_ACCEPTED = 0.5
 """Sure codes could carry less likely ones to a pooled target, but a person should see those."""
-MOST_NOTES = 2000
-"""The newest held-out precedents."""
+FEWEST_NOTES, MOST_NOTES = 40, 2000
+"""Of the newest held-out precedents. Fewer would teach a confidence only their accidents."""
 UNLIKE_RATE = 0.02
 """The share of ordinary notes that are taken for unlike the index."""
 _NO_BOUNDS = Bounds(0, [], [], [])
@@ -83,12 +83,13 @@ def calibrate(index: Index, model: Blade, precedents: Precedents, progress: Prog
     """Notes that tuning saw teach the confidence, and the others prove the guarantee. Fold audits go half to each."""
     sequence, notes = index.ledger.sequence(), list(islice(_held_out_notes(model, precedents), MOST_NOTES))
     patients: dict[str | bytes, int] = {}
+    is_enough = len(notes) >= FEWEST_NOTES or bool(model.bundle.fold_logits)
     held_out: list[_HeldOut] = []
     for note, is_tuned_on in notes:
         progress("calibrating", len(held_out), len(notes))
         patient = patients.setdefault(note.patient_id or text_digest(note.text), -1 - len(patients))
         analysis = model.analyse(note.text)
-        rows = observe(note, analysis, patient, model, index, precedents)
+        rows = observe(note, analysis, patient, model, index, precedents) if is_enough else joined([])
         held_out.append(_HeldOut(rows, is_tuned_on, analysis.unknown_word_share, tally(note, analysis.logits, model)))
     progress("calibrating", len(notes), len(notes))
 
