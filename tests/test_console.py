@@ -117,7 +117,8 @@ def test_coding_by_keyboard_from_a_queue_to_a_precedent(visit, service, tmp_path
     assert (exported.note_id, exported.text, exported.labels) == ("=fresh", NOTE, (first, second, "J44.9"))
     decisions = list(csv.DictReader(downloads[1].read_text("utf-8-sig").splitlines()))
     assert [one["action"] for one in decisions] == ["accept", "reject", "undo", "accept", "add", "hold", "finish"]
-    assert {(one["note_id"], one["who"]) for one in decisions} == {("'=fresh", "Zoë (anonymous)")}
+    assert [one["action"] for one in decisions if one["undone"]] == ["reject"]
+    assert {(one["note_id"], one["who"]) for one in decisions} == {("'=fresh", "Zoë (unverified)")}
 
     activate(page, "button", "Send 1 finished note")
     expect(page.get_by_text("1 new or corrected precedent")).to_be_visible()
@@ -193,10 +194,13 @@ def test_differences_two_people_and_undo_across_notes(visit, service, tmp_path):
     second.keyboard.type("rr")
     expect(second.get_by_role("alert")).to_contain_text("changed this note meanwhile")
     expect(second.get_by_text("✓ Accepted")).to_have_count(1)
-    first.keyboard.type("rf")
+    first.keyboard.type("rfa")  # the last key must not reach the note that is being left
     expect(first.get_by_role("heading", name="n2")).to_be_visible()
     first.keyboard.press("u")
     expect(first.get_by_text("Ready to finish")).to_be_visible()
+    expect(first.get_by_text("✕ Rejected")).to_have_count(1)
+    first.keyboard.type("/cough\n")
+    expect(first.get_by_text("No code matches")).to_be_visible()
 
 
 def test_a_queue_of_suspects_keeps_only_doubtful_notes(visit, service, tmp_path):

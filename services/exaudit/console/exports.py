@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import astuple, fields
 
 from exaudit.output.spreadsheet import as_text_cell
-from exaudit.review.decisions import Decision
+from exaudit.review.decisions import Action, Decision, not_undone
 from exaudit.review.entries import Entry
 
 _COLUMNS = ["entry", "note_id", "patient_id", "encounter_id", *(field.name for field in fields(Decision))]
@@ -21,11 +21,14 @@ def corpus_lines(finished: Iterable[Entry]) -> Iterator[str]:
 
 def decision_lines(entries: Iterable[Entry]) -> Iterator[str]:
     """With the state and the codes that the entry has now."""
-    yield "\ufeff" + _line([*_COLUMNS, "state_now", "codes_now"])
+    yield "\ufeff" + _line([*_COLUMNS, "undone", "state_now", "codes_now"])
     for entry in entries:
         note, outcome = entry.note, entry.outcome
         ids = str(entry.entry), note.note_id, note.patient_id, note.encounter_id
-        yield "".join(_line([*ids, *astuple(one), outcome.state, ";".join(outcome.codes)]) for one in entry.history)
+        kept, now = not_undone(entry.history), (outcome.state, ";".join(outcome.codes))
+        for position, one in enumerate(entry.history):
+            undone = "" if position in kept or one.action == Action.UNDO else "yes"
+            yield _line([*ids, *astuple(one), undone, *now])
 
 
 def _line(cells: Iterable[str]) -> str:

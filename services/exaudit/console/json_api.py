@@ -43,12 +43,13 @@ def audit_fields(result: Result) -> dict[str, Any]:
 
 def _parse(content: bytes, message: _Message) -> _Message:
     try:
+        if not content.lstrip().startswith(b"{"):
+            raise json_format.ParseError
         return json_format.Parse(content, message)
-    except (json_format.ParseError, UnicodeError, RecursionError):
-        # The parser's own words may quote the note.
-        names = ", ".join(field.name for field in message.DESCRIPTOR.fields)
-        raise InvalidInput(
-            "BAD_MESSAGE",
-            f'The body is not a {message.DESCRIPTOR.name} in JSON, such as {{"note": {{"text": "..."}}}}; '
-            f"check the types of its fields, and that it has only these: {names}.",
-        ) from None
+    except (json_format.ParseError, UnicodeError, RecursionError) as error:
+        # The parser's own words may quote the note, so only a name of ours is taken from them.
+        names = [field.name for field in message.DESCRIPTOR.fields]
+        blamed = [name for name in names if str(error).startswith(f"Failed to parse {name} field")]
+        fix = f"check the type and the values of {blamed[0]}" if blamed else f"its fields are {', '.join(names)}"
+        expected = f'{message.DESCRIPTOR.name} as JSON, such as {{"note": {{"text": "..."}}}}'
+        raise InvalidInput("BAD_MESSAGE", f"The body must be {expected}; {fix}.") from None

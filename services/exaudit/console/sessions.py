@@ -61,7 +61,8 @@ Reviewer = Annotated[Caller, needs(Right.REVIEW)]
 
 
 def name_of(caller: Caller) -> str:
-    return f"{caller.end_user} ({caller.name})" if caller.end_user else caller.name
+    voucher = "unverified" if caller.name == "anonymous" else f"by {caller.name}"
+    return f"{caller.end_user} ({voucher})" if caller.end_user else caller.name
 
 
 @router.get("/api/session")

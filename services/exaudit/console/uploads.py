@@ -31,7 +31,8 @@ class UploadedNotes:
                     is_whole_file = note.source == str(self._upload.path)
                     yield replace(note, note_id=PurePosixPath(self._upload.name).stem) if is_whole_file else note
         except InvalidInput as error:
-            raise InvalidInput(error.reason, self._upload.renamed(error.message)) from None
+            hint = " The console has no flags, so mend the file itself." if " --" in error.message else ""
+            raise InvalidInput(error.reason, self._upload.renamed(error.message) + hint) from None
         if not found:
             raise InvalidInput("NO_NOTES", next(iter(self.problems), f"{self._upload.name} holds no notes; check it."))
 

@@ -48,10 +48,15 @@ _OF_A_CODE = (Action.ACCEPT, Action.REJECT, Action.ADD)
 _STATES = {Action.HOLD: State.HELD, Action.FINISH: State.FINISHED}
 
 
+def not_undone(history: Sequence[Decision]) -> list[int]:
+    positions: list[int] = []
+    for position, decision in enumerate(history):
+        positions = positions[:-1] if decision.action == Action.UNDO else [*positions, position]
+    return positions
+
+
 def outcome_of(history: Sequence[Decision], assigned: Sequence[str]) -> Outcome:
-    standing: list[Decision] = []
-    for decision in history:
-        standing = standing[:-1] if decision.action == Action.UNDO else [*standing, decision]
+    standing = [history[position] for position in not_undone(history)]
     decided = {one.label: one.action for one in standing if one.label}
     codes = tuple(label for label in clean_labels([*assigned, *decided]) if decided.get(label) != Action.REJECT)
     last = standing[-1] if standing else None

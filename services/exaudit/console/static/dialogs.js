@@ -29,8 +29,9 @@ export function askForCode() {
     async function update(typed) {
       const found = await search(typed);
       if (!found) return;
-      const isNewCode = /^\S+$/.test(typed) && !found.some((one) => one.label.toLowerCase() === typed.toLowerCase());
-      matches = typed ? [...found, ...(isNewCode ? [{ label: typed, description: "as typed: the model does not know it" }] : [])] : [];
+      // A word that matches no description is a failed search, and not a code.
+      const isNewCode = /^(?=.*\d)[\w.:-]+$/.test(typed) && !found.some((one) => one.label.toLowerCase() === typed.toLowerCase());
+      matches = typed ? [...found, ...(isNewCode ? [{ label: typed.includes(":") ? typed : typed.toUpperCase(), description: "as typed: the model does not know it" }] : [])] : [];
       position = 0;
       showMatches();
       if (typed && !matches.length) fill(list, el("li.quiet", {}, "No code matches."));

@@ -23,7 +23,7 @@ function details(model, index) {
   return [
     el("h2", {}, `On ${count(model.held_out_notes, "held-out note")}`),
     figures(model.slider.find((one) => one.logit_offset === 0)),
-    el("p", {}, index.promise),
+    el("p", {}, index.promise.replace("Accepted codes", "Codes marked Likely").replace("is accepted", "is marked Likely").replaceAll("`", "")),
     el("h2", {}, "Index"),
     warnings.map((text) => el("p.problem", {}, text)),
     facts({

@@ -22,10 +22,9 @@ export function precedentsOf(code) {
   const isAudited = code.verdict in VERDICTS;
   const unaudited = code.focus && [code.predicted ? "Predicted" : "Not predicted", "this kind of model shows no precedents"];
   const reasons = [...(isAudited ? code.reasons : unaudited || []), code.focus && !code.evidence.length && "no word carries it alone"];
-  const verdict = isAudited ? `Verdict: ${words(code.verdict)}; ` : "";
   return [
     el("h2", {}, code.label, " ", el("span.description", {}, code.description), " ", verdictOf(code)),
-    quiet(verdict + reasons.filter(Boolean).join("; ")),
+    quiet(reasons.filter(Boolean).join("; ")),
     isAudited && el("div.four", {}, Object.keys(STATUSES).map((status) => card(status, code.neighbors))),
   ];
 }

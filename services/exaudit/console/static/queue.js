@@ -39,8 +39,9 @@ export async function queuePage(id) {
     });
     const reading = `The model has ${count(queue.unread, "note")} still to read; they come last until then. ${problem}`;
     fill(progress, queue.unread > 0 && el(problem ? "p.problem" : "p.quiet", {}, reading));
+    const isBlameless = queue.of_suspects && !(queue.open + queue.held + queue.finished);
     const focused = list.contains(document.activeElement) && document.activeElement.hash;
-    fill(list, rows.length ? rowsOf(rows) : quiet(`No note is ${view.state}.`));
+    fill(list, rows.length ? rowsOf(rows) : quiet(isBlameless ? "The model read every note, and suspects no label." : `No note is ${view.state}.`));
     if (focused) list.querySelector(`[href="${focused}"]`)?.focus();
     fill(position, rows.length > 0 && `${number(first + 1)}–${number(first + rows.length)} of ${number(total)}`);
     [start.disabled, back.disabled, on.disabled] = [!rows.length, !view.page, first + page_size >= total];

@@ -14,7 +14,7 @@ export async function reviewPage(id) {
   const path = `api/entries/${id}`;
   let entry = await get(path);
   let saving = Promise.resolve();
-  let isRecovering = false;
+  let [isRecovering, isLeaving] = [false, false];
   const unsaved = new Set();
   const state = el("span.state");
 
@@ -23,16 +23,24 @@ export async function reviewPage(id) {
 
   /** Keys may come faster than replies, so the work is queued. After a failure it is dropped, until that is shown. */
   function inTurn(work) {
+    if (isLeaving) return;
     saving = saving.then(async () => {
       if (!isRecovering) await Promise.resolve().then(work).catch(recover);
     });
   }
 
+  /** Keys that follow one which leaves the note were meant for the next, so they are dropped. */
+  function lastly(work) {
+    inTurn(work);
+    isLeaving = true;
+  }
+
   async function recover(error) {
+    if (["UNAUTHENTICATED", "NOT_FOUND"].includes(error.status)) return location.reload();
     isRecovering = true;
     if (["NOTE_CHANGED", "UNDECIDED"].includes(error.reason)) entry = await get(path).catch(() => entry);
     saving = saving.then(() => {
-      isRecovering = false;
+      isRecovering = isLeaving = false;
       unsaved.clear();
       say("");
       complain(`Not saved. ${error.message}`);
@@ -52,7 +60,7 @@ export async function reviewPage(id) {
   }
 
   function decide(action) {
-    if (!bench.chosen) return;
+    if (!bench.chosen || isLeaving) return;
     const { label } = bench.chosen;
     unsaved.add(label);
     inTurn(() => save(action, { label }));
@@ -60,7 +68,7 @@ export async function reviewPage(id) {
   }
 
   async function add() {
-    const label = await askForCode();
+    const label = !isLeaving && (await askForCode());
     if (!label) return;
     inTurn(async () => {
       await save(entry.to_decide.includes(label) ? "accept" : "add", { label });
@@ -70,8 +78,8 @@ export async function reviewPage(id) {
   }
 
   async function hold() {
-    const reason = await askForReason();
-    if (reason !== null) inTurn(() => save("hold", { reason }).then(() => leave(true)));
+    const reason = isLeaving ? null : await askForReason();
+    if (reason !== null) lastly(() => save("hold", { reason }).then(() => leave(true)));
   }
 
   async function leave(wasDecided) {
@@ -86,6 +94,7 @@ export async function reviewPage(id) {
       const { from, revision } = lastStep;
       await post(`api/entries/${from}/decisions`, { action: "undo", revision, model_version: entry.result.model_version });
       lastStep = null;
+      isRecovering = true; // whatever was typed after the undo is dropped, as this note is left
       location.hash = `#/entry/${from}`;
     } else {
       await save("undo");
@@ -118,8 +127,8 @@ export async function reviewPage(id) {
     bar: [
       el("h1", {}, entry.note_id || `Note ${id}`),
       state,
-      keyed("s", "Skip", () => inTurn(() => leave(false))),
-      keyed("q", "Back to the queue", () => inTurn(() => (location.hash = `#/queue/${entry.queue}`))),
+      keyed("s", "Skip", () => lastly(() => leave(false))),
+      keyed("q", "Back to the queue", () => lastly(() => (location.hash = `#/queue/${entry.queue}`))),
     ],
     below: el(
       "div.actions",
@@ -129,7 +138,7 @@ export async function reviewPage(id) {
       keyed("/", "Add", add),
       keyed("u", "Undo", () => inTurn(undo)),
       keyed("h", "Hold", hold),
-      keyed("f", "Finish", () => inTurn(() => save("finish").then(() => leave(true))), { className: "primary" }),
+      keyed("f", "Finish", () => lastly(() => save("finish").then(() => leave(true))), { className: "primary" }),
     ),
   });
   show(firstUndecided(codesOf(entry)));

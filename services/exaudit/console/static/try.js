@@ -70,6 +70,6 @@ function slider(model, move) {
 
 async function enqueue({ text, note_id, patient_id }) {
   const id = note_id || `pasted ${new Date().toISOString().slice(0, 19)}`;
-  const { queue } = await post("api/queues", new Blob([JSON.stringify({ id, patient_id, text })]), { name: "one note.jsonl" });
+  const { queue } = await post("api/queues", new Blob([JSON.stringify({ id, patient_id, text })]), { name: `${id.slice(0, 100)}.jsonl` });
   location.hash = `#/entry/${(await get(`api/queues/${queue}`)).rows[0].entry}`;
 }
