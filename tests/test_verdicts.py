@@ -106,11 +106,12 @@ def test_a_change_makes_the_calibration_stale_and_a_job_refreshes_it(run, folded
 
 def test_a_bill(run, folded, tmp_path):
     text = "Known HTN, on lisinopril. Found to have UTI and given ciprofloxacin."
-    billed = write_jsonl(tmp_path / "bill.jsonl", {"id": "n", "text": text, "labels": ["I10", "J44.9", "=Z00"]})
+    billed = write_jsonl(tmp_path / "bill.jsonl", {"id": "n", "text": text, "labels": ["i10", "J449", "=Z00"]})
     rows = csv.DictReader(io.StringIO(run("audit", folded, billed, "--bill", "--format", "csv").out.lstrip("\ufeff")))
     found = {row["label"]: row["billing"] for row in rows}
     assert found.items() >= {"I10": "supported", "J44.9": "unsupported", "N39.0": "missing", "'=Z00": "unknown"}.items()
     assert "billed without support" in run("audit", folded, billed, "--bill").out
+    assert "every bill was empty" in run("audit", folded, "-", "--bill", stdin=text.encode()).err
 
 
 def test_suspects_finds_planted_errors_in_training_notes(run, _folded, folded, folder, corpus):  # noqa: PT019

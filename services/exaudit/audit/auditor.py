@@ -10,14 +10,14 @@ from exaudit.audit import rules
 from exaudit.audit.cache import Cache
 from exaudit.audit.findings import Findings, cache_key, recall, remember
 from exaudit.audit.snippets import snippet
-from exaudit.audit.verdicts import Verdicts
+from exaudit.audit.verdicts import Verdicts, in_models_spelling
 from exaudit.errors import Damaged, WrongState
 from exaudit.index.calibration.stored import read_calibration
 from exaudit.index.folder import ModelFolder
 from exaudit.index.index import Index, Match
 from exaudit.index.live import Indexes
 from exaudit.index.precedents import Precedent
-from exaudit.messages import AuditRequest, LabelResult, Neighbor, Note, OffsetUnit, Result, ScoreRequest
+from exaudit.messages import AuditRequest, Bill, LabelResult, Neighbor, Note, OffsetUnit, Result, ScoreRequest
 from exaudit.model.arrays import as_float32
 from exaudit.model.spans import by_position, quote_spans, without_text
 from exaudit.notes.encounters import unpack
@@ -58,9 +58,10 @@ class Auditor:
                     raise
 
     def audit_in(self, index: Index, request: AuditRequest, disclose: Disclose = disclose_all) -> Result:
-        billed = request.bill.labels if request.bill else ()
-        unknown = index.ledger.unknown(billed) if billed else ()
-        request = replace(request, labels=(*request.labels, *(label for label in billed if label not in unknown)))
+        unknown: tuple[str, ...] = ()
+        if request.bill:
+            billed, unknown = in_models_spelling(request.bill.labels, index.ledger.labels())
+            request = replace(request, bill=Bill(billed), labels=(*request.labels, *billed))
         findings, precedents = self._recall_or_find(index, request)
         with metrics.stage("disclosure"):
             shown = precedents if precedents and disclose(request.note, precedents) else []

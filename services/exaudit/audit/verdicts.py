@@ -8,6 +8,7 @@ from exaudit.index.calibration.observations import observation
 from exaudit.index.calibration.stored import Calibration
 from exaudit.index.index import Match
 from exaudit.messages import AuditRequest, Billing, Guarantee, LabelResult, Status, Verdict
+from exaudit.notes.note import clean_labels, plain_code
 
 REJECT_BELOW = 0.2
 FEW_NOTES, SOME_SUGGESTIONS, POOR_RECORD = 5, 4, 0.7
@@ -17,6 +18,13 @@ _CLOSEST = {
     Status.FALSE_POSITIVE: "the closest precedent was a false positive",
     Status.TRUE_NEGATIVE: "the closest precedent did not have this code",
 }
+
+
+def in_models_spelling(billed: Sequence[str], labels: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The billed codes that the model knows, and the others. Claims usually leave out the dot."""
+    known = {plain_code(label): label for label in labels} | {label: label for label in labels}
+    found = {code: known.get(code) or known.get(plain_code(code)) for code in clean_labels(billed)}
+    return tuple(filter(None, found.values())), tuple(code for code, label in found.items() if not label)
 
 
 @dataclass(frozen=True)

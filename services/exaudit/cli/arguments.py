@@ -43,5 +43,9 @@ def split_target(words: list[str] | None, server: str | None, *names: str) -> tu
 
 
 def require_new_file(path: Path | None, flag: str) -> None:
-    if path and (path.exists() or not path.parent.is_dir()):
-        raise InvalidInput("BAD_ARGUMENTS", f"{path} exists, or its folder does not; name a new file for {flag}.")
+    if path and path.exists():
+        raise InvalidInput("BAD_ARGUMENTS", f"{path} exists; name a new file for {flag}.")
+    if path and not path.parent.is_dir():
+        raise InvalidInput(
+            "BAD_ARGUMENTS", f"There is no folder {path.parent}; make it, or name another file for {flag}."
+        )

@@ -75,13 +75,14 @@ def answer_each(
     groups: Iterable[list[CodedNote] | BadNote]
     groups = by_encounter(notes) if encounters else (one if isinstance(one, BadNote) else [one] for one in notes)
     count = failures = 0
-    guarantee = None
+    guarantee, has_codes = None, False
     with counter("notes") as show_count:
         for group in groups:
             outcome = group if isinstance(group, BadNote) else _answer(group, encounters, options, answer)
             if isinstance(outcome, Scored):
                 writer.write(outcome)
                 guarantee = outcome.result.guarantee
+                has_codes |= any(part.labels for part in outcome.parts)
             else:
                 failures += 1
                 complain(outcome.as_error().message)
@@ -90,6 +91,8 @@ def answer_each(
     if not count:
         raise InvalidInput("NO_NOTES", f"{display_name(path)} holds no notes; check it.")
     writer.finish()
+    if isinstance(options, AuditRequest) and options.bill and not has_codes:
+        complain("No note has a code, so every bill was empty; name their column with --label-column.", kind="warning")
     if guarantee:
         err.print(str(guarantee), soft_wrap=True)
     if count > 1:

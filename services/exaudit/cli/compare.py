@@ -14,6 +14,7 @@ from exaudit.cli.terminal import print_json, print_table, progress_bars, say
 from exaudit.errors import missing_extra
 from exaudit.notes.options import DEFAULT_READING, Reading
 
+FEW_NOTES = 30
 _INTERVAL = "{value:.3f} ({low:.3f} to {high:.3f})"
 
 
@@ -83,6 +84,8 @@ def compare(
         found["prevalence"] = prevalence(task, test)
         if not methods and Method.BERT not in asked:
             warn(f"bert is left out. {missing_extra('bert')}")
+    if len(test) < FEW_NOTES:
+        warn(f"With {len(test)} test notes, the figures and their intervals mean little.")
     with progress_bars() as progress:
         contenders = train_methods(task, asked, out, settings, progress, Options(epochs=epochs, **options))
     if Method.DR_CAML in asked and Method.DR_CAML not in contenders:

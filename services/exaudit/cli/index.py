@@ -123,7 +123,7 @@ def status(words: MaybeFolder = None, server: Server = None, as_json: AsJson = F
     )
     if len(found.labels) > LABELS_SHOWN:
         say(f"and {len(found.labels) - LABELS_SHOWN:,} rarer labels, which --json has")
-    if str(found.guarantee) not in found.warnings:
+    if found.guarantee and found.guarantee.accept_from is not None:
         say(f"\n{found.guarantee}")
 
 

@@ -35,6 +35,8 @@ def print_result(result: Result, note: Note, name: str) -> None:
     out.print(Text.assemble((one_line(name), "bold underline"), (f"  model {result.model_version}{truncated}", "dim")))
     if not result.labels:
         _print("No code is suggested. Use --top-k to see the closest.", indent=2)
+    if result.unlike_index:
+        _print(Text("This note is unlike those in the index, so trust nothing below unread.", "bold yellow"), indent=2)
     if result.unknown_billed_labels:
         _print(f"Billed, but unknown to the model: {one_line(', '.join(result.unknown_billed_labels))}", indent=2)
     for label in result.labels:
@@ -72,7 +74,7 @@ def _print_label(label: LabelResult, texts: dict[str, str]) -> None:
 
 def _verdict(label: LabelResult, verdict: Verdict) -> Text:
     billing = f"{_BILLING[label.billing]}; " if label.billing else ""
-    confidence = "" if label.confidence is None else f", confidence {label.confidence:.2f}"
+    confidence = "" if label.confidence is None else f", confidence {min(label.confidence, 0.99):.2f}"
     reasons = f": {'; '.join(label.reasons)}" if label.reasons else ""
     return Text.assemble((billing, "bold"), (verdict.upper(), _VERDICT_STYLES[verdict]), confidence + reasons)
 

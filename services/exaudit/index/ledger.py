@@ -87,10 +87,9 @@ class Ledger:
             rows = [connection.execute(query, pair).fetchone() for pair in wanted]
         return [row and _entry(*row) for row in rows]
 
-    def unknown(self, labels: Sequence[str]) -> tuple[str, ...]:
-        query = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT label FROM labels)"
+    def labels(self) -> list[str]:
         with self._database.reading() as connection:
-            return tuple(label for (label,) in connection.execute(query, (json.dumps(labels),)))
+            return [label for (label,) in connection.execute("SELECT label FROM labels ORDER BY position")]
 
     def count_exemplars(self) -> int:
         with self._database.reading() as connection:
@@ -99,10 +98,9 @@ class Ledger:
     def counts(self) -> Counts:
         with self._database.reading() as connection:
             (notes,) = connection.execute("SELECT count(*) FROM notes").fetchone()
-            labels = [label for (label,) in connection.execute("SELECT label FROM labels ORDER BY position")]
             groups = connection.execute("SELECT label, status, count(*) FROM statuses GROUP BY label, status")
             statuses = Counter({(label, status): count for label, status, count in groups})
-        return Counts(notes, self.count_exemplars(), labels, statuses)
+        return Counts(notes, self.count_exemplars(), self.labels(), statuses)
 
 
 def _entry(note: int, start: int, end: int, logit: bytes, provenance: str) -> Entry:

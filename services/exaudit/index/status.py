@@ -80,5 +80,7 @@ def _warnings(labels: Sequence[LabelCounts], guarantee: Guarantee) -> Iterator[s
             f"For {flawless:,} of the {len(common):,} commonest labels, the index has no error to show, so audits look "
             "surer than they are; train with --folds, or add coded notes."
         )
-    if guarantee.accept_from is None or guarantee.stale:
+    if guarantee.accept_from is None:
         yield str(guarantee)
+    elif guarantee.stale:
+        yield "The index has changed since it was calibrated; run `exaudit index calibrate`."

@@ -60,10 +60,10 @@ def calibration_error(confidences: Floats, is_right: Bools) -> float:
     return sum(abs(said - found) * count for said, found, count in reliability(confidences, is_right)) / len(is_right)
 
 
-def _share(is_right: Bools, gold_codes: int) -> dict[str, float]:
+def _share(is_right: Bools, gold_codes: int) -> dict[str, float | None]:
     return {
         "codes": len(is_right),
-        "precision": float(metrics.ratio(is_right.sum(), len(is_right))),
+        "precision": float(is_right.mean()) if len(is_right) else None,
         "share_of_gold": float(metrics.ratio(is_right.sum(), gold_codes)),
     }
 
