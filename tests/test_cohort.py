@@ -101,3 +101,23 @@ def test_one_label_of_any_corpus_balanced(run, corpus, tmp_path):
     assert counts["notes"] == {split: 2 * positive for split, positive in counts["positive"].items()}
     assert {note.labels for note in read_all(tmp_path / "out/train.jsonl")} == {(), ("I10",)}
     assert run("data", "readmission", corpus, "--label", "I1O", "--out", tmp_path / "other").refused("such as I10")
+
+
+def test_a_hospitals_own_types_and_dates(run, tmp_path):
+    returns = {
+        "3": False,
+        "Elective Admission": False,
+        "booked": False,
+        "Newborn": False,
+        "non-elective": True,
+        "": True,
+    }
+    rows = [
+        f"p{at},s{at},2026-01-01,2026-01-05 10:00,1,0\np{at},r{at},2026-01-05,9999-12-31,{kind},0"
+        for at, kind in enumerate(returns)
+    ]
+    (tmp_path / "stays.csv").write_text("\n".join([HEADER, *rows]))
+    stays = [f"{kind}{at}" for kind in "sr" for at in range(len(returns))]
+    counts, labels = cohort(run, tmp_path, tmp_path / "stays.csv", stays, "--elective", "Booked")
+    assert labels == {f"s{at}": expected for at, expected in enumerate(returns.values())}
+    assert counts["admission_types"][0] == ["1", "unplanned", 6]

@@ -98,7 +98,7 @@ def no_exemplars() -> WrongState:
     return WrongState(
         "NO_EXEMPLARS",
         "InfoCal and BERT make no exemplar vectors, so this model has no index and no precedents to show; "
-        "score the note instead, or activate a multi-blade model.",
+        "it only scores notes. For precedents, activate a multi-blade model.",
     )
 
 

@@ -66,7 +66,7 @@ def compare(
     from exaudit_trainer import run
     from exaudit_trainer.binary.options import Options
     from exaudit_trainer.comparison.binary_table import prevalence, tabulate_binary
-    from exaudit_trainer.comparison.methods import train_methods, usual_methods
+    from exaudit_trainer.comparison.methods import RATIONALES, STAGES, train_methods, usual_methods
     from exaudit_trainer.comparison.table import tabulate
 
     task = run.make_task(corpus, run.Choices(recipe, seed, top_labels, drop_unlabelled, label))
@@ -86,6 +86,8 @@ def compare(
             warn(f"bert is left out. {missing_extra('bert')}")
     if len(test) < FEW_NOTES:
         warn(f"With {len(test)} test notes, the figures and their intervals mean little.")
+    if out and not {*STAGES, *RATIONALES} & set(asked):
+        warn("None of these methods can be served, so --out keeps nothing.")
     with progress_bars() as progress:
         contenders = train_methods(task, asked, out, settings, progress, Options(epochs=epochs, **options))
     if Method.DR_CAML in asked and Method.DR_CAML not in contenders:

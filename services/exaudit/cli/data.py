@@ -73,6 +73,9 @@ def readmission(
     ],
     out: Out,
     notes: Annotated[Path | None, typer.Option(help="The discharge summaries, each with its encounter id.")] = None,
+    elective: Annotated[
+        list[str] | None, typer.Option(metavar="TYPE", help="A further elective type. Repeatable.")
+    ] = None,
     label: Annotated[str, typer.Option(metavar="CODE", help="Make a task of this label of a corpus instead.")] = "",
     balanced: Annotated[bool, typer.Option("--balanced", help="Keep as many negative notes as positive.")] = False,
     seed: Annotated[int, typer.Option(min=0, help="Decides the split by patient, and the balancing.")] = 0,
@@ -88,10 +91,13 @@ def readmission(
         if label:
             cohort = make_binary(sources[0], label, out, balanced, seed, reading)
         else:
-            cohort = make_cohort(sources, notes, out, balanced, seed, reading)
+            cohort = make_cohort(sources, notes, elective or [], out, balanced, seed, reading)
     if as_json:
         print_json(asdict(cohort))
         return
+    if cohort.admission_types:
+        print_table(["admission type", "taken as", "stays"], cohort.admission_types)
+        say()
     print_table(["left out", "notes"], ([reason.replace("_", " "), count] for reason, count in cohort.excluded.items()))
     say()
     splits = (

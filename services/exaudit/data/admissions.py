@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Literal
 
 from exaudit.errors import InvalidInput
 from exaudit.notes import cells
@@ -21,11 +22,16 @@ _NAMES = {
     "discharged": "discharge_time dischtime discharge_date discharged",
     "kind": "admission_type admit_type",
     "death_time": "death_time",
-    "died": "died hospital_expire_flag",
+    "died": "died hospital_expire_flag expired deceased",
 }
-_OPTIONAL = ("death_time", "died")
-_PLANNED = re.compile(r"(?i)elective|planned|surgical same day admission")
+_OPTIONAL, _TIMES = {"death_time", "died"}, ("admitted", "discharged", "death_time")
+_ELECTIVE = re.compile(r"^3$|(?<!non[- ])(?<!not )\b(elective|planned|scheduled|surgical same day admission)\b")
+_NEWBORN = ("newborn", "4")
+"""3 and 4 are the codes of the UB-04 claim form."""
 _YES, _NO = ("1", "true", "yes", "y"), ("", "0", "false", "no", "n")
+
+
+Kind = Literal["elective", "newborn", "unplanned"]
 
 
 @dataclass(frozen=True)
@@ -34,24 +40,35 @@ class Admission:
     stay: str
     admitted: datetime
     discharged: datetime | None
-    is_elective: bool = False
-    is_newborn: bool = False
-    died: bool = False
+    named_type: str
+    kind: Kind
+    died: bool | None
+    """None if the table does not say."""
+    lacks_hours: bool
 
 
-def read_admissions(path: Path, reading: Reading) -> list[Admission]:
+def read_admissions(path: Path, elective: Collection[str], reading: Reading) -> list[Admission]:
     fields = {column_key(name): field for field, names in _NAMES.items() for name in names.split()}
     wanted = frozenset(map(column_key, _NAMES["admitted"].split()))
     header = Header(wanted, frozenset(fields), "No column is called admit_time; see the docs for an admissions table.")
-    admissions: dict[str, Admission] = {}
+    stays: dict[str, Admission] = {}
     for row in read_table(path, header, reading):
         with blaming(row.source):
-            found = _admission(row, fields)
-            if admissions.setdefault(found.stay, found) != found:
+            found = _admission(row, fields, set(map(_plain, elective)))
+            if stays.setdefault(found.stay, found) != found:
                 raise InvalidInput(
                     "AMBIGUOUS", "An earlier row has this encounter with other values; keep one of them."
                 )
-    return list(admissions.values())
+    if all(one.died is None for one in stays.values()):
+        reading.notify(f"{path}: No column is called died or death_time, so no death is left out.")
+    if not any(one.kind == "elective" for one in stays.values()):
+        reading.notify(f"{path}: No stay is elective, so every return counts; name such types with --elective.")
+    if any(one.lacks_hours for one in stays.values()):
+        return [
+            replace(one, admitted=_day(one.admitted), discharged=one.discharged and _day(one.discharged))
+            for one in stays.values()
+        ]
+    return list(stays.values())
 
 
 def readmitted(admissions: Iterable[Admission]) -> Iterator[str]:
@@ -61,33 +78,40 @@ def readmitted(admissions: Iterable[Admission]) -> Iterator[str]:
         by_patient[admission.patient].append(admission)
     for stays in by_patient.values():
         for one in stays:
-            starts = [other.admitted for other in stays if other.admitted > one.admitted and not other.is_elective]
+            starts = [other.admitted for other in stays if other.admitted > one.admitted and other.kind == "unplanned"]
             if one.discharged and any(one.discharged <= start < one.discharged + WINDOW for start in starts):
                 yield one.stay
 
 
-def _admission(row: Row, fields: dict[str, str]) -> Admission:
+def _admission(row: Row, fields: dict[str, str], elective: Collection[str]) -> Admission:
     values = {fields[key]: cell for key, cell in zip(row.names, row.cells, strict=True) if key in fields}
     if missing := [field for field in _NAMES if field not in values and field not in _OPTIONAL]:
-        raise InvalidInput(
-            "COLUMN_NOT_FOUND", f"No column is called {_NAMES[missing[0]].split()[0]}; add or rename one."
-        )
-    patient, stay, admitted = cells.as_id(values["patient"]), cells.as_id(values["stay"]), _time(values["admitted"])
-    if not (patient and stay and admitted):
-        raise InvalidInput("BAD_RECORD", "The patient, the encounter or the time of admission is empty; fill it in.")
-    kind, died = _plain(values["kind"]), _plain(values.get("died")).removesuffix(".0")
+        raise InvalidInput("COLUMN_NOT_FOUND", f"No column is called {_column(missing[0])}; add or rename one.")
+    if empty := [field for field in ("patient", "stay", "admitted") if not _plain(values[field])]:
+        raise InvalidInput("BAD_RECORD", f"{_column(empty[0])} is empty; fill it in.")
+    times = {field: _time(text, field) for field in _TIMES if (text := _plain(values.get(field)))}
+    named, died = (_plain(values.get(field)).removesuffix(".0") for field in ("kind", "died"))
     if died not in _YES + _NO:
-        raise InvalidInput("BAD_RECORD", "Whether the patient died is neither 1 nor 0; correct it.")
-    has_died = died in _YES or _time(values.get("death_time")) is not None
+        raise InvalidInput("BAD_RECORD", "died is neither 1 nor 0; correct it.")
+    is_elective, discharged = named in elective or _ELECTIVE.search(named), times.get("discharged")
     return Admission(
-        patient,
-        stay,
-        admitted,
-        _time(values["discharged"]),
-        bool(_PLANNED.fullmatch(kind)),
-        kind == "newborn",
-        has_died,
+        patient=cells.as_id(values["patient"]),
+        stay=cells.as_id(values["stay"]),
+        admitted=times["admitted"],
+        discharged=discharged if discharged and discharged.year < 9999 else None,  # a warehouse's "not yet"
+        named_type=named,
+        kind="elective" if is_elective else "newborn" if named in _NEWBORN else "unplanned",
+        died=(died in _YES or "death_time" in times) if values.keys() & _OPTIONAL else None,
+        lacks_hours=any(0 < len(_plain(values[field])) <= len("2026-03-04") for field in _TIMES[:2]),
     )
+
+
+def _column(field: str) -> str:
+    return _NAMES[field].split()[0]
+
+
+def _day(time: datetime) -> datetime:
+    return datetime(time.year, time.month, time.day, tzinfo=UTC)
 
 
 def _plain(cell: object) -> str:
@@ -95,12 +119,12 @@ def _plain(cell: object) -> str:
     return "" if text in ("null", "na", "nan", "nat") else text
 
 
-def _time(cell: object) -> datetime | None:
-    if not (text := _plain(cell)):
-        return None
+def _time(text: str, field: str) -> datetime:
     try:
         time = datetime.fromisoformat(text.upper())
     except ValueError:
         # 03/04/2026 is two dates, and a guess would silently change the labels.
-        raise InvalidInput("BAD_RECORD", "A time is not like 2026-03-04 or 2026-03-04 15:30; export it so.") from None
+        raise InvalidInput(
+            "BAD_RECORD", f"{_column(field)} is not like 2026-03-04 or 2026-03-04 15:30; export it so."
+        ) from None
     return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from exaudit.data.admissions import Admission, read_admissions, readmitted
@@ -12,7 +12,7 @@ from exaudit.data.mimic_tables import Summaries, Tables
 from exaudit.data.writing import require_empty, write_splits
 from exaudit.errors import InvalidInput
 from exaudit.messages import LabelInfo
-from exaudit.notes.corpus import read_corpus, read_test, split_by_patient
+from exaudit.notes.corpus import SPLITS, read_corpus, read_test, split_by_patient
 from exaudit.notes.note import CodedNote
 from exaudit.notes.options import BadNote, Reading
 from exaudit.notes.reader import read_notes
@@ -29,21 +29,31 @@ class Cohort:
     """These two by split."""
     excluded: dict[str, int]
     """Each stay counts under the first reason that applies."""
+    admission_types: list[tuple[str, str, int]] = field(default_factory=list)
+    """How each was taken, and how many stays have it."""
 
 
 def make_cohort(
-    sources: Sequence[Path], notes: Path | None, out: Path, balanced: bool, seed: int, reading: Reading
+    sources: Sequence[Path],
+    notes: Path | None,
+    elective: Sequence[str],
+    out: Path,
+    balanced: bool,
+    seed: int,
+    reading: Reading,
 ) -> Cohort:
     require_empty(out)
     tables = Tables(sources, reading)
     table = tables.find("admissions") or next((source for source in sources if source.is_file()), None)
     if not table:
         raise InvalidInput("FILE_NOT_FOUND", "There is no table called admissions; name the file itself.")
-    admissions = read_admissions(table, reading)
+    admissions = read_admissions(table, elective, reading)
     # Labels come first, since a readmission that ends in death still counts for the stay before it.
     positive, excluded = set(readmitted(admissions)), Counter(dict.fromkeys(EXCLUSIONS, 0))
     with closing(Summaries()) as summaries:
         _add_summaries(summaries, tables, notes, reading)
+        if crossed := sum(summaries.patients.get(one.stay) not in (None, "", one.patient) for one in admissions):
+            reading.notify(f"The notes of {crossed:,} stays name another patient than the table does; check the ids.")
         stays = []
         for one in admissions:
             if reason := _exclusion(one, summaries):
@@ -58,11 +68,17 @@ def make_cohort(
             )
         splits = _balanced(split_by_patient(stays, seed), balanced, seed)
         excluded["balancing"] = len(stays) - sum(map(len, splits.values()))
+        kinds = Counter((one.named_type, one.kind) for one in admissions).most_common()
         texts = {
             name: (replace(one, text=summaries.text_of(one.encounter_id)) for one in part)
             for name, part in splits.items()
         }
-        return Cohort(write_splits(out, texts, [READMITTED]), _positives(splits), dict(excluded))
+        return Cohort(
+            write_splits(out, texts, [READMITTED]),
+            _positives(splits),
+            dict(excluded),
+            [(*one, count) for one, count in kinds],
+        )
 
 
 def make_binary(data: Path, label: str, out: Path, balanced: bool, seed: int, reading: Reading) -> Cohort:
@@ -102,7 +118,7 @@ def _add_summaries(summaries: Summaries, tables: Tables, notes: Path | None, rea
 
 def _exclusion(admission: Admission, summaries: Summaries) -> str | None:
     is_discharged = admission.discharged and admission.discharged >= admission.admitted
-    applies = admission.is_newborn, admission.died, not is_discharged, admission.stay not in summaries.patients
+    applies = admission.kind == "newborn", admission.died, not is_discharged, admission.stay not in summaries.patients
     return next((reason for reason, is_so in zip(EXCLUSIONS, applies, strict=False) if is_so), None)
 
 
@@ -113,7 +129,7 @@ def _balanced(splits: Splits, is_asked: bool, seed: int) -> Splits:
         )
         return rarer + random.Random(seed).sample(commoner, len(rarer))
 
-    return {name: evened(notes) for name, notes in splits.items()} if is_asked else splits
+    return {name: evened(splits[name]) if is_asked else splits[name] for name in SPLITS}
 
 
 def _positives(splits: Splits) -> dict[str, int]:

@@ -61,7 +61,7 @@ def train_methods(
             settings = settings.model_copy(update={"qdrant_url": None})
         folder = ModelFolder(out or Path(stack.enter_context(tempfile.TemporaryDirectory())))
         folder.check_usable()
-        if set(STAGES) & set(methods) or (out and not runs):
+        if set(STAGES) & set(methods):
             trained.update(zip(STAGES, train_stages(task, folder.path, settings, progress), strict=True))
         trained |= {name: _served(run, folder, settings) for name, run in runs.items()}
     trained |= {name: train_bag_of_words(name, task, settings.threads) for name in LEARNERS if name in methods}
