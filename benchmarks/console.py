@@ -35,9 +35,7 @@ def time_note(page: Page, text: str) -> None:
         times.append(page.evaluate(PAINTED, ["mark.current", "button.primary"])[1])
         codes = page.get_by_role("option").count()
         page.keyboard.press("n")
-    print(
-        f"{TOKENS:,} words, {codes} codes, after the reply: median {statistics.median(times):.0f}, most {max(times):.0f} ms"
-    )
+    print(f"{codes} codes, after the reply: median {statistics.median(times):.0f}, most {max(times):.0f} ms")
 
 
 def time_queue(page: Page, file: Path) -> None:

@@ -6,10 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from exaudit.index.folder import ModelFolder
+from exaudit.review.database import open_reviews
+from exaudit.review.entries import Entries
+
 FIXTURES = Path(__file__).with_name("fixtures")
 
 
-@pytest.fixture(params=["format-1"])
+@pytest.fixture(params=["format-1", "format-2"])
 def answers(request, tmp_path, monkeypatch):
     with tarfile.open(FIXTURES / f"{request.param}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
@@ -36,6 +40,10 @@ def test_a_stored_folder_opens_whole(run, answers):
     assert_holds(printed("audit", "model", "note.txt", "--top-k", 5), answers["audit"])
     assert_holds(printed("jobs", "list", "model"), answers["jobs"])
     assert printed("model", "retire", "model")["retired_codes"] == ["E78.5"]
+    for version, scored in answers.get("scores", {}).items():
+        assert_holds(printed("score", "model", "note.txt", "--model", version), scored)
+    entries = Entries(open_reviews(ModelFolder(Path("model")))).decided(queue=1)
+    assert [[one.action, one.label] for entry in entries for one in entry.history] == answers.get("decisions", [])
     assert "fixture" in run("keys", "list", "model").out
     assert printed("index", "add", "model", "added.jsonl") == {"changed": 0, "unchanged": 1, "forgotten": 1}
     assert run("index", "build", "model").code == 0

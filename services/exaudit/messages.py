@@ -191,7 +191,8 @@ class Guarantee:
         if self.accept_from is not None:
             promise = f"Accepted codes are at least {target} right, with 90% confidence, going by {patients}."
         elif self.patients_needed:
-            needed = f"at least {self.patients_needed:,}; add coded notes, use --folds if training did not, or lower the target"
+            fix = "add coded notes, use --folds if training did not, or lower the target"
+            needed = f"at least {self.patients_needed:,}; {fix}"
             promise = f"No code is accepted: {patients} cannot show {target} precision. That takes {needed}."
         else:
             promise = f"No code is accepted: on {patients}, even the surest were not {target} right; lower the target."

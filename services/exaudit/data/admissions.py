@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +14,7 @@ from exaudit.notes.options import Reading, blaming
 from exaudit.notes.tables.detect import read_table
 from exaudit.notes.tables.rows import Header, Row, column_key
 
-WINDOW = timedelta(days=30)
+AT_ONCE, WINDOW = timedelta(0), timedelta(days=30)
 _NAMES = {
     "patient": "patient_id subject_id person_id mrn",
     "stay": "encounter_id hadm_id admission_id visit_id",
@@ -38,13 +38,12 @@ Kind = Literal["elective", "newborn", "unplanned"]
 class Admission:
     patient: str
     stay: str
-    admitted: datetime
-    discharged: datetime | None
+    admitted: date
+    discharged: date | None
     named_type: str
     kind: Kind
     died: bool | None
     """None if the table does not say."""
-    lacks_hours: bool
 
 
 def read_admissions(path: Path, elective: Collection[str], reading: Reading) -> list[Admission]:
@@ -63,11 +62,6 @@ def read_admissions(path: Path, elective: Collection[str], reading: Reading) -> 
         reading.notify(f"{path}: No column is called died or death_time, so no death is left out.")
     if not any(one.kind == "elective" for one in stays.values()):
         reading.notify(f"{path}: No stay is elective, so every return counts; name such types with --elective.")
-    if any(one.lacks_hours for one in stays.values()):
-        return [
-            replace(one, admitted=_day(one.admitted), discharged=one.discharged and _day(one.discharged))
-            for one in stays.values()
-        ]
     return list(stays.values())
 
 
@@ -78,9 +72,18 @@ def readmitted(admissions: Iterable[Admission]) -> Iterator[str]:
         by_patient[admission.patient].append(admission)
     for stays in by_patient.values():
         for one in stays:
-            starts = [other.admitted for other in stays if other.admitted > one.admitted and other.kind == "unplanned"]
-            if one.discharged and any(one.discharged <= start < one.discharged + WINDOW for start in starts):
+            later = [
+                other for other in stays if other.kind == "unplanned" and gap(one.admitted, other.admitted) > AT_ONCE
+            ]
+            if one.discharged and any(AT_ONCE <= gap(one.discharged, other.admitted) < WINDOW for other in later):
                 yield one.stay
+
+
+def gap(earlier: date, later: date) -> timedelta:
+    """In whole days, if either lacks its hour."""
+    if isinstance(earlier, datetime) and isinstance(later, datetime):
+        return later - earlier
+    return timedelta(days=later.toordinal() - earlier.toordinal())
 
 
 def _admission(row: Row, fields: dict[str, str], elective: Collection[str]) -> Admission:
@@ -102,7 +105,6 @@ def _admission(row: Row, fields: dict[str, str], elective: Collection[str]) -> A
         named_type=named,
         kind="elective" if is_elective else "newborn" if named in _NEWBORN else "unplanned",
         died=(died in _YES or "death_time" in times) if values.keys() & _OPTIONAL else None,
-        lacks_hours=any(0 < len(_plain(values[field])) <= len("2026-03-04") for field in _TIMES[:2]),
     )
 
 
@@ -110,16 +112,12 @@ def _column(field: str) -> str:
     return _NAMES[field].split()[0]
 
 
-def _day(time: datetime) -> datetime:
-    return datetime(time.year, time.month, time.day, tzinfo=UTC)
-
-
 def _plain(cell: object) -> str:
     text = "" if cell is None else str(cell).strip().lower()
     return "" if text in ("null", "na", "nan", "nat") else text
 
 
-def _time(text: str, field: str) -> datetime:
+def _time(text: str, field: str) -> date:
     try:
         time = datetime.fromisoformat(text.upper())
     except ValueError:
@@ -127,4 +125,6 @@ def _time(text: str, field: str) -> datetime:
         raise InvalidInput(
             "BAD_RECORD", f"{_column(field)} is not like 2026-03-04 or 2026-03-04 15:30; export it so."
         ) from None
+    if len(text) <= len("2026-03-04"):
+        return time.date()
     return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from exaudit.data.admissions import Admission, read_admissions, readmitted
+from exaudit.data.admissions import AT_ONCE, Admission, gap, read_admissions, readmitted
 from exaudit.data.mimic_tables import Summaries, Tables
 from exaudit.data.writing import require_empty, write_splits
 from exaudit.errors import InvalidInput
@@ -117,7 +117,7 @@ def _add_summaries(summaries: Summaries, tables: Tables, notes: Path | None, rea
 
 
 def _exclusion(admission: Admission, summaries: Summaries) -> str | None:
-    is_discharged = admission.discharged and admission.discharged >= admission.admitted
+    is_discharged = admission.discharged and gap(admission.admitted, admission.discharged) >= AT_ONCE
     applies = admission.kind == "newborn", admission.died, not is_discharged, admission.stay not in summaries.patients
     return next((reason for reason, is_so in zip(EXCLUSIONS, applies, strict=False) if is_so), None)
 
