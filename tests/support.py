@@ -29,6 +29,7 @@ TINY = replace(
     learning_rate=3e-2,
     base_epochs=10,
     fine_tune_epochs=5,
+    least_phrase_gain=-1,
 )
 
 

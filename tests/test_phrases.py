@@ -128,5 +128,5 @@ def test_phrases_are_kept_only_where_they_beat_the_network():
     gold = random.random((300, 2)) < 0.3
     telling, noise = np.float32(4 * gold + random.normal(size=gold.shape)), np.float32(random.random(gold.shape))
     cases = (noise, telling), (telling, noise), (telling[:, :1], noise)
-    kept = [fit_mix(*terms, gold, np.array([200, 200])).beats_network(*terms, gold) for terms in cases]
+    kept = [fit_mix(*terms, gold, np.array([200, 200])).gain(*terms, gold) > 0.01 for terms in cases]
     assert kept == [True, False, True]

@@ -23,8 +23,6 @@ COMMON = 100
 LEAST_WEIGHT = 0.05
 """Neither term may speak against its own evidence, and the network always breaks ties between a phrase's words."""
 PRIOR_STRENGTH = 1.0
-LEAST_GAIN = 0.01
-"""In micro-F1. A mix that gains less on the notes that it was fitted to does worse on others than the network alone."""
 Doubles = NDArray[np.float64]
 
 
@@ -39,13 +37,13 @@ class Mix:
     def weigh_phrases(self, table: PhraseTable) -> PhraseTable:
         return replace(table, weights=table.weights.multiply(self.phrase).tocsr())
 
-    def beats_network(self, network: Floats, phrase: Floats, gold: Bools) -> bool:
-        """It always does where some labels have nothing but phrases."""
+    def gain(self, network: Floats, phrase: Floats, gold: Bools) -> float:
+        """In micro-F1, over the network alone; infinite where some labels have nothing but phrases."""
         if network.shape != phrase.shape:
-            return True
+            return np.inf
         mixed = self.network * network + self.phrase * phrase + self.bias
         ours, alone = (set_figures(gold, one > best_threshold(gold, one)).f1 for one in (mixed, network))
-        return ours - alone >= LEAST_GAIN
+        return ours - alone
 
     @torch.no_grad()
     def weigh_network(self, model: MultiBlade) -> MultiBlade:

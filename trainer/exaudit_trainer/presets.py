@@ -42,6 +42,8 @@ class Preset:
 
     phrases: bool = False
     """Whether token scores have a phrase term, weighted against the network on dev."""
+    least_phrase_gain: float = 0.01
+    """A mix that gains less on the dev notes that it was fitted to does worse on others than the network alone."""
     min_notes_per_label: int = 1
     """The network leaves rarer labels to the phrases."""
     reserves_dev: bool = False

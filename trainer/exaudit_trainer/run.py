@@ -186,7 +186,7 @@ class Run:
         phrases = learn_phrases(task.train, task.labels, self._preset.tokenizer, self._seed, self._progress)
         terms = predict(network, self._dev, self._preset.batch_size), self._best_phrases(phrases)
         mix = fit_mix(*terms, gold, self._frequencies)
-        if not (even_if_no_better or mix.beats_network(*terms, gold)):
+        if not even_if_no_better and mix.gain(*terms, gold) < self._preset.least_phrase_gain:
             return network, None
         return mix.weigh_network(network), phrases and mix.weigh_phrases(phrases)
 
