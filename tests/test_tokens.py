@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from exaudit.audit.snippets import snippet
 from exaudit.errors import InvalidInput
-from exaudit.model.tokens import Tokenizer
+from exaudit.model.tokens import Tokenizer, Vocabulary, unknown_share
 
 
 @given(st.text(), st.sampled_from(["folded", "caml"]))
@@ -47,3 +47,8 @@ def test_a_snippet_is_a_piece_of_the_text_around_the_range(before, after, contex
 def test_a_snippet_shows_the_denial_that_opens_a_list():
     text = "Seen in the clinic today. " * 9 + "Denies chest pain, palpitations, shortness of breath and fever."
     assert "Denies chest pain" in snippet(text, len(text) - 6, len(text) - 1).before
+
+
+def test_the_unknown_share_counts_each_word_once_and_no_number():
+    words = ["known", "brca", "brca", "brca", "p53", "17"]
+    assert unknown_share(words, Vocabulary(["known"]).encode(words)) == 0.5

@@ -6,13 +6,18 @@ import json
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import exaudit
 from exaudit.data.generated import EXAMPLE, generate_notes
 from exaudit.index.folder import ModelFolder
 from exaudit.messages import Billing, Provenance, Verdict
+from exaudit.model.blade import Blade
+from exaudit.notes.corpus import read_test
 from exaudit.notes.reader import read_all
+from exaudit.settings import Settings
+from exaudit_trainer.run import logits_of
 from tests.processes import Service
 from tests.support import TINY, copy_folder, train_tiny, write_jsonl
 
@@ -134,3 +139,17 @@ def test_evaluate_reports_verdicts_and_explanations(run, folded, corpus, tmp_pat
     assert list(verdicts["auroc"]) == ["logit", "weight", "confidence"]
     assert explanations["evidence"]["comprehensiveness"] > explanations["random"]["comprehensiveness"] + 0.2
     assert (tmp_path / "report.html").read_text().count("<img") == 3
+
+
+def test_folds_without_phrases_are_put_on_the_final_models_scale(corpus, tmp_path):
+    data = copy_folder(corpus, tmp_path / "data")
+    write_jsonl(data / "train.jsonl", *records(notes := read_all(corpus / "train.jsonl")[:80]))
+    train_tiny(
+        data, tmp_path / "model", folds=2, preset=replace(TINY, phrases=False, base_epochs=6, fine_tune_epochs=1)
+    )
+    model = Blade(ModelFolder(tmp_path / "model").bundle(), Settings())
+    of_folds = np.stack(list(model.bundle.fold_logits.values()))
+    assert (len(of_folds), of_folds.std()) == (
+        len(notes),
+        pytest.approx(logits_of(model, read_test(corpus)).std(), rel=0.2),
+    )

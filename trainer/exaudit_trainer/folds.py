@@ -22,7 +22,7 @@ from exaudit.notes.corpus import deal
 from exaudit.notes.note import text_digest
 from exaudit.progress import Progress
 from exaudit.settings import Settings
-from exaudit_trainer.run import Run, Task
+from exaudit_trainer.run import Run, Task, logits_of
 
 AUDITED_NOTES = 3000
 
@@ -47,16 +47,23 @@ class Folds:
             write_bundle(place, run.fit(place, resume, like=content)[0])
             for run, place in zip(self._runs, places, strict=True)
         ]
-        logits: dict[bytes, Floats] = {}
+        final, logits, scales = Blade(write_bundle(work, content), self._settings), dict[bytes, Floats](), []
         for bundle, held_out in zip(bundles, self._held_out, strict=True):
-            model = Blade(bundle, self._settings)
-            logits |= {
-                text_digest(one.text): model.analyse(one.text).logits for one in compress(self._task.train, held_out)
-            }
+            model, notes = Blade(bundle, self._settings), list(compress(self._task.train, held_out))
+            scales.append(self._scale(model, final))
+            logits |= zip((text_digest(note.text) for note in notes), scales[-1] * logits_of(model, notes), strict=True)
         for bundle in bundles:
             bundle.fold_logits = logits
         audits = [self._audit(fold, bundle, work / "audits") for fold, bundle in enumerate(bundles)]
+        for rows, scale in zip(audits, scales, strict=True):
+            rows["logit"] *= scale
         return replace(content, fold_logits=logits, fold_audits=joined(audits))
+
+    def _scale(self, fold: Blade, final: Blade) -> np.float32:
+        """Mixing in phrases calibrates logits. A network's own grow with its epochs, which differ from fold to fold."""
+        if final.bundle.phrases:
+            return np.float32(1)
+        return np.float32(logits_of(final, self._task.dev).std() / logits_of(fold, self._task.dev).std())
 
     def _audit(self, fold: int, bundle: Bundle, place: Path) -> Observations:
         """In an index of the fold's own model: the final one has learnt these notes, and its vectors give them away."""

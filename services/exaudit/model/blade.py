@@ -6,12 +6,12 @@ import numpy as np
 
 from exaudit.errors import no_exemplars
 from exaudit.metrics import stage
-from exaudit.model.arrays import Floats, Ints, as_float32
+from exaudit.model.arrays import Floats, Ints
 from exaudit.model.bundle import TOKEN_BIAS, TOKEN_WEIGHTS, Bundle
 from exaudit.model.network import Network, Pooled
 from exaudit.model.phrases import NO_PHRASES, PhraseScores
 from exaudit.model.token_scores import Coverage, TokenHead
-from exaudit.model.tokens import UNKNOWN_ID, Tokens, padded
+from exaudit.model.tokens import PADDING, UNKNOWN_ID, Tokens, padded, unknown_share
 from exaudit.settings import Settings
 
 
@@ -39,7 +39,7 @@ class Analysis:
 
     @property
     def unknown_word_share(self) -> float:
-        return as_float32(self.unknown_words / len(self.tokens.words))
+        return unknown_share(self.tokens.words, self.padded_ids[PADDING:-PADDING])
 
 
 class Blade:

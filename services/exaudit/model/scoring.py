@@ -10,7 +10,7 @@ from scipy.special import expit
 from exaudit import metrics
 from exaudit.errors import InvalidInput, no_exemplars
 from exaudit.messages import FocusTerms, LabelInfo, LabelResult, ModelInfo, Result, ScoreRequest
-from exaudit.model.arrays import Bools, Floats, Ints, as_float32
+from exaudit.model.arrays import Bools, Floats, Ints
 from exaudit.model.binary.classifier import Rationale
 from exaudit.model.blade import Analysis, Blade
 from exaudit.model.evidence import Spans, count_mentions
@@ -106,7 +106,7 @@ def _report_rationale(model: Model, rationale: Rationale, request: ScoreRequest,
         model_version=model.model_version,
         truncated=rationale.tokens.truncated,
         labels=(label,) * len(_choose_labels(model, logits, request, np.array([is_retired]))),
-        unknown_word_share=as_float32(rationale.unknown_words / len(rationale.scores)),
+        unknown_word_share=rationale.unknown_word_share,
     )
     return quote_spans(result, request.note, request.offset_unit)
 

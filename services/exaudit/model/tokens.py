@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from exaudit.errors import InvalidInput
-from exaudit.model.arrays import Ints
+from exaudit.model.arrays import Ints, as_float32
 from exaudit.notes.note import CodedNote
 
 PADDING_ID, UNKNOWN_ID, FIRST_WORD_ID = 0, 1, 2
@@ -79,6 +79,14 @@ class Vocabulary:
 
     def encode(self, words: Sequence[str]) -> Ints:
         return np.array([self._ids.get(word, UNKNOWN_ID) for word in words], dtype=np.int64)
+
+
+def unknown_share(words: Sequence[str], ids: Ints) -> float:
+    """Of the distinct words that have only letters. One new name, often repeated, does not make a note foreign."""
+    unknown = [
+        number == UNKNOWN_ID for word, number in dict(zip(words, ids.tolist(), strict=True)).items() if word.isalpha()
+    ]
+    return as_float32(sum(unknown) / max(len(unknown), 1))
 
 
 def padded(ids: Ints) -> Ints:

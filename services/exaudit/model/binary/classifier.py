@@ -19,6 +19,7 @@ class Rationale:
     """[N] Each word's chance of being kept, or its share of the attention."""
     chosen: Bools
     unknown_words: int = 0
+    unknown_word_share: float = 0.0
 
     @property
     def focus_tokens(self) -> Ints:

@@ -8,7 +8,7 @@ from exaudit.model.arrays import Bools, Ints
 from exaudit.model.binary.classifier import Classifier, Rationale
 from exaudit.model.bundle import Bundle
 from exaudit.model.network import open_session
-from exaudit.model.tokens import UNKNOWN_ID
+from exaudit.model.tokens import UNKNOWN_ID, unknown_share
 from exaudit.settings import Settings
 
 SELECTOR, PREDICTOR = "selector.onnx", "predictor.onnx"
@@ -27,7 +27,8 @@ class InfoCal(Classifier):
         with stage("convolution"):
             (keep_logits,) = self._selector.run(None, {"ids": ids[None]})[0]
             logits = self._at_threshold(self.predict(ids, kept := keep_logits >= 0))
-        return Rationale(tokens, logits, expit(keep_logits), kept, int(np.count_nonzero(ids == UNKNOWN_ID)))
+        unknown = int(np.count_nonzero(ids == UNKNOWN_ID)), unknown_share(tokens.words, ids)
+        return Rationale(tokens, logits, expit(keep_logits), kept, *unknown)
 
     def predict(self, ids: Ints, kept: Bools) -> float:
         return float(self._predictor.run(None, {"ids": ids[None], "kept": kept[None].astype(np.float32)})[0].item())
