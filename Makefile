@@ -11,7 +11,7 @@ demo: $(INSTALLED)
 	$(BIN)/exaudit demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 # Needs buf on the PATH.
 lint: $(INSTALLED)

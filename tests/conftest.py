@@ -24,6 +24,8 @@ hypothesis_settings.load_profile("seeded")
 # A developer's own settings must not point the tests at their services.
 for name in Settings.model_fields:
     os.environ.pop(f"EXAUDIT_{name.upper()}", None)
+# The models are tiny, and two test processes share the cores.
+os.environ["EXAUDIT_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session")
