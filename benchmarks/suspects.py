@@ -8,7 +8,7 @@ from cleanlab.multilabel_classification.rank import get_label_quality_scores_per
 from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
-from exaudit.audit.suspects import calibrated, error_odds
+from exaudit.audit.suspects import error_odds
 from exaudit.cli.terminal import print_table
 from exaudit.index.calibration.stored import read_calibration
 from exaudit.index.folder import ModelFolder
@@ -20,7 +20,7 @@ from exaudit_trainer.metrics import gold_matrix
 from exaudit_trainer.run import logits_of
 
 PLANTED_SHARE, PLANTINGS = 0.05, 20
-CLEANLAB_METHODS = ("self_confidence", "confidence_weighted_entropy")
+CLEANLAB_METHODS = ("self_confidence", "normalized_margin", "confidence_weighted_entropy")
 
 
 def plant(gold: Bools, appeal: Floats, random: np.random.Generator) -> Bools:
@@ -46,7 +46,7 @@ def main() -> None:
     model, notes = Blade(folder.bundle(), read_settings()), read_split(split_files(given.data), given.split)
     if model.bundle.settings.drop_unlabelled:
         notes = with_any_label(notes, model.label_numbers)
-    logits = calibrated(logits_of(model, notes), read_calibration(folder.indexes / folder.release().index_id))
+    logits = read_calibration(folder.live_index(folder.release())).odds.of(logits_of(model, notes))
     gold, probabilities = gold_matrix(notes, list(model.label_numbers)), expit(logits.astype(np.float64))
     frequencies = np.array([info.training_frequency for info in model.labels], np.float64)
 

@@ -11,6 +11,7 @@ from benchmarks.guarantee import WORLDS, simulate
 from exaudit.index.calibration.confidence import fit_confidence
 from exaudit.index.calibration.guarantee import find_bounds
 from exaudit.index.calibration.observations import OBSERVATION
+from exaudit.index.calibration.odds import Odds, count_logits, fit_odds
 from exaudit.notes.note import CodedNote, MarkedSpan
 from exaudit_trainer.evaluation.explanations import Explanation, at_random, judge_explanations
 from exaudit_trainer.evaluation.verdicts import calibration_error
@@ -73,3 +74,11 @@ def test_explanation_figures_by_hand():
     figures = judge_explanations([explanation], lambda label, text: 0.6 * ("sugar" in text) + 0.3 * ("high" in text))
     assert list(vars(figures).values()) == pytest.approx([0.6, 0.3, 1, 0.5, 2 / 3])
     assert [one.chosen.sum() for one in at_random([explanation] * 3)] == [1, 1, 1]
+
+
+def test_odds_have_a_slope_for_each_side():
+    random, truth = np.random.default_rng(0), Odds(2.0, 0.5, 0.3)
+    logits = random.normal(-1, 3, 40_000).astype(np.float32)
+    coded = np.flatnonzero(random.random(len(logits)) < expit(truth.of(logits)))
+    assert vars(fit_odds([count_logits(logits, coded)])) == pytest.approx(vars(truth), abs=0.1)
+    assert (fit_odds([]), count_logits(logits[:3], []).sum()) == (Odds(), 3)

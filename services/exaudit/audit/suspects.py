@@ -50,11 +50,6 @@ class Disagreement:
     note: CodedNote = field(compare=False)
 
 
-def calibrated(logits: Floats, calibration: Calibration) -> Floats:
-    found = calibration.confidence
-    return np.float32(found.slope) * logits + np.float32(found.intercept) if found else logits
-
-
 def error_odds(logits: Floats, coded: Bools, model: Blade) -> Floats:
     """[..., labels] From calibrated logits, the log-odds that each label's presence or absence is a slip."""
     codes_in_a_note = sum(info.training_frequency for info in model.labels) / max(len(model.bundle.trained_on), 1)
@@ -67,8 +62,8 @@ def disagreements(note: CodedNote, model: Blade, calibration: Calibration) -> li
     if (logits := model.bundle.fold_logits.get(text_digest(note.text))) is None:
         logits = model.analyse(note.text).logits
     coded = np.zeros(len(logits), dtype=bool)
-    coded[[model.label_numbers[label] for label in note.labels if label in model.label_numbers]] = True
-    scores = expit(error_odds(calibrated(logits, calibration), coded, model))
+    coded[model.known(note.labels)] = True
+    scores = expit(error_odds(calibration.odds.of(logits), coded, model))
     differing = np.flatnonzero(coded != (logits > 0)).tolist()
     return [Disagreement(float(scores[at]), model.labels[at].label, float(logits[at]), note) for at in differing]
 

@@ -48,7 +48,7 @@ def _index_note(model: Blade, precedent: Precedent, note: CodedNote) -> IndexedN
     analysis = model.analyse(note.text)
     # A model rarely errs on a note that it has learnt, so where it can, a fold that has not stands in for it.
     logits = model.bundle.fold_logits.get(text_digest(note.text), analysis.logits)
-    gold = {model.label_numbers[label] for label in note.labels if label in model.label_numbers}
+    gold = set(model.known(note.labels))
     predicted = set(np.flatnonzero(logits > 0).tolist())
 
     by_token: dict[int, dict[str, Status]] = {}

@@ -1,5 +1,6 @@
 """multi-BLADE at inference: one pass over a note gives every label's logit, focus token and exemplar."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,6 +60,9 @@ class Blade:
         self._token_head = TokenHead(
             bundle.array(TOKEN_WEIGHTS), bundle.array(TOKEN_BIAS), bundle.settings.filters, settings.threads
         )
+
+    def known(self, labels: Iterable[str]) -> list[int]:
+        return [self.label_numbers[label] for label in labels if label in self.label_numbers]
 
     def analyse(self, text: str) -> Analysis:
         with stage("tokens"):

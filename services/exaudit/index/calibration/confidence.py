@@ -32,9 +32,6 @@ class Record:
 
 @dataclass(frozen=True)
 class Confidence:
-    slope: float
-    intercept: float
-    """These two calibrate a logit alone."""
     weights: list[float]
     suggested_weights: list[float]
     """For codes with a logit above 0, whose neighbours mean something else than a near miss's."""
@@ -58,8 +55,7 @@ def fit_confidence(rows: Observations, fitted: Bools, labels: list[str]) -> tupl
     if not _is_enough(is_right[fitted]):
         return None
     alone = np.column_stack([rows["logit"], np.ones(len(rows))])
-    slope, intercept = _regress(alone[fitted], is_right[fitted])
-    foretold = expit(alone @ [slope, intercept])
+    foretold = expit(alone @ _regress(alone[fitted], is_right[fitted]))
     surplus, variance = is_right - foretold, foretold * (1 - foretold)
     standing = _of_others(rows, surplus) / (_of_others(rows, variance) + RECORD_SHRINKAGE)
     features, suggested = _features(rows, standing), rows["logit"] > 0
@@ -74,7 +70,7 @@ def fit_confidence(rows: Observations, fitted: Bools, labels: list[str]) -> tupl
         for label, right, wrong, *rest in zip(labels, *(total.tolist() for total in totals), strict=False)
         if rest[-1]
     }
-    confidence = Confidence(slope, intercept, weights[0], weights[1], records)
+    confidence = Confidence(weights[0], weights[1], records)
     return confidence, confidence.weigh(rows, standing)
 
 

@@ -21,7 +21,7 @@ class Setting:
 
 def tally(note: CodedNote, logits: Floats, model: Blade) -> Ints:
     """[offsets, 3] The right, the suggested and the gold codes, counted as `evaluate` counts them."""
-    known = [model.label_numbers[label] for label in note.labels if label in model.label_numbers]
+    known = model.known(note.labels)
     suggested, settings = logits + OFFSETS[:, None] > 0, model.bundle.settings
     gold = np.full(len(OFFSETS), len(known if settings.top_labels else note.labels))
     return np.column_stack([suggested[:, known].sum(axis=1), suggested.sum(axis=1), gold])

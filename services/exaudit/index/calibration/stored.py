@@ -12,6 +12,7 @@ import numpy as np
 from exaudit.index.calibration.confidence import Confidence, fit_confidence
 from exaudit.index.calibration.guarantee import Bounds, find_bounds
 from exaudit.index.calibration.observations import Observations, joined, observe
+from exaudit.index.calibration.odds import Odds, count_logits, fit_odds
 from exaudit.index.calibration.slider import Setting, settings_of, tally
 from exaudit.index.index import Index
 from exaudit.index.precedents import Precedents
@@ -42,6 +43,7 @@ class Calibration(Record):
     confidence: Confidence | None = None
     bounds: Bounds = _NO_BOUNDS
     most_unknown_words: float = 1.0
+    odds: Odds = Odds()
     held_out_notes: int = 0
     slider: tuple[Setting, ...] = ()
 
@@ -77,6 +79,7 @@ class _HeldOut:
     is_tuned_on: bool
     unknown_word_share: float
     tally: Ints
+    logit_counts: Ints
 
 
 def calibrate(index: Index, model: Blade, precedents: Precedents, progress: Progress) -> Calibration:
@@ -90,7 +93,8 @@ def calibrate(index: Index, model: Blade, precedents: Precedents, progress: Prog
         patient = patients.setdefault(note.patient_id or text_digest(note.text), -1 - len(patients))
         analysis = model.analyse(note.text)
         rows = observe(note, analysis, patient, model, index, precedents) if is_enough else joined([])
-        held_out.append(_HeldOut(rows, is_tuned_on, analysis.unknown_word_share, tally(note, analysis.logits, model)))
+        counts = tally(note, analysis.logits, model), count_logits(analysis.logits, model.known(note.labels))
+        held_out.append(_HeldOut(rows, is_tuned_on, analysis.unknown_word_share, *counts))
     progress("calibrating", len(notes), len(notes))
 
     most_unknown = _usual_limit([one.unknown_word_share for one in held_out])
@@ -108,6 +112,7 @@ def calibrate(index: Index, model: Blade, precedents: Precedents, progress: Prog
         confidence=confidence,
         bounds=bounds,
         most_unknown_words=most_unknown,
+        odds=fit_odds([one.logit_counts for one in usual]),
         held_out_notes=len(held_out),
         slider=settings_of([one.tally for one in held_out]),
     )
