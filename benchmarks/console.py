@@ -54,7 +54,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("data", type=Path)
     given, port = parser.parse_args(), free_port()
-    texts = [note.text for note in read_test(given.data)]
+    densest_first = sorted(read_test(given.data), key=lambda note: -len(note.labels) / len(note.text))
+    texts = [note.text for note in densest_first]
     with tempfile.TemporaryDirectory() as work, sync_playwright() as playwright:
         folder, file = ModelFolder(copy_folder(given.folder, Path(work) / "model")), Path(work) / "queue.jsonl"
         file.write_text("".join(json.dumps({"text": text}) + "\n" for text in islice(cycle(texts), QUEUE)))
