@@ -90,7 +90,7 @@ def test_bad_changes_leave_the_folder_as_it_was(run, folder, twin):
     assert run("index", "add", folder, write_jsonl(twin.with_name("b.jsonl"), TWIN, {"text": "?"})).refused("line 2")
     assert run("index", "forget", folder).refused("at least one")
     assert run("index", "forget", folder, "--patient", "").refused("no empty id")
-    assert "no precedent has: 1" in run("index", "forget", folder, "--note", "' OR 1 --").err
+    assert "no note has: 1" in run("index", "forget", folder, "--note", "' OR 1 --").err
     with exaudit.load(folder) as holder:
         holder.audit("HTN")
         assert run("index", "add", folder, twin).refused("--server")
