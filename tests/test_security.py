@@ -3,9 +3,11 @@ import ipaddress
 import json
 import queue
 import shutil
+import ssl
 import sys
 
 import grpc
+import httpx
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -248,3 +250,14 @@ def test_tls_and_mutual_tls(folder, serve, tmp_path):
     for broken in ({"tls_cert": certificate, "tls_key": ehr[1]}, {"tls_client_ca": ehr[0]}):
         with pytest.raises(exaudit.ExauditError, match="EXAUDIT_TLS_KEY"), serve(**broken):
             pass
+
+
+def test_the_console_has_the_same_tls(folder, tmp_path):
+    (certificate, key), ehr = certify(tmp_path, "server"), certify(tmp_path, "ehr")
+    with Service(folder, tls_cert=certificate, tls_key=key, tls_client_ca=ehr[0]) as service:
+        url, context = f"https://127.0.0.1:{service.http_port}/", ssl.create_default_context(cafile=certificate)
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # the test's certificates are bare
+        with pytest.raises(httpx.TransportError):
+            httpx.get(url, verify=context, trust_env=False, timeout=60)
+        context.load_cert_chain(*ehr)
+        assert httpx.get(url, verify=context, trust_env=False, timeout=60).status_code == 200
