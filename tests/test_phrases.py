@@ -123,10 +123,10 @@ def test_a_logit_is_the_global_logit_and_the_best_sum_of_terms(folder):
     assert not re.search(rb"(?i)lisinopril|hypertension", model.bundle.read("phrases.npy"))
 
 
-def test_phrases_are_kept_only_where_they_beat_the_network():
+def test_phrases_are_kept_only_where_they_beat_the_network(tmp_path):
     random = np.random.default_rng(0)
     gold = random.random((300, 2)) < 0.3
     telling, noise = np.float32(4 * gold + random.normal(size=gold.shape)), np.float32(random.random(gold.shape))
     cases = (noise, telling), (telling, noise), (telling[:, :1], noise)
-    kept = [fit_mix(*terms, gold, np.array([200, 200])).gain(*terms, gold) > 0.01 for terms in cases]
+    kept = [fit_mix(*terms, gold, np.array([200, 200])).gain(*terms, gold, tmp_path) > 0.01 for terms in cases]
     assert kept == [True, False, True]

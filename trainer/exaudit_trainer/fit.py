@@ -7,6 +7,7 @@ import copy
 import math
 from dataclasses import dataclass, field
 from enum import IntEnum
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from exaudit_trainer import metrics
 from exaudit_trainer.blade import MultiBlade
 from exaudit_trainer.checkpoint import Checkpoint
 from exaudit_trainer.dataset import Dataset
+from exaudit_trainer.matrices import on_disk
 from exaudit_trainer.presets import Preset
 
 
@@ -59,7 +61,7 @@ class Fit:
         """Leave the model with the weights of the best epoch of the phase before `until`."""
         while self._position.phase < until:
             self._train_epoch(progress)
-            self._judge_epoch()
+            self._judge_epoch(checkpoint.path.parent)
             if self._phase_is_over():
                 done = self._position.epoch * self._steps
                 progress(self._stage(), done, done)
@@ -107,11 +109,11 @@ class Fit:
             for average, weight in zip(self._averaged.parameters(), self._model.parameters(), strict=True):
                 average.lerp_(weight, 1 / window)
 
-    def _judge_epoch(self) -> None:
+    def _judge_epoch(self, work: Path) -> None:
         position, k = self._position, self._preset.select_by_precision_at
         if position.phase == Phase.BASE and position.epoch <= self._preset.curriculum_epochs:
             return  # some labels are still untrained
-        logits = predict(self._averaged, self._dev, self._preset.batch_size, base=position.phase == Phase.BASE)
+        logits = predict(self._averaged, self._dev, self._preset.batch_size, work, base=position.phase == Phase.BASE)
         gold = self._dev.gold
         figure = metrics.precision_at(gold, logits, k) if k else metrics.micro_average_precision(gold, logits)
         if figure > position.best_figure:
@@ -144,9 +146,9 @@ class Fit:
 
 
 @torch.no_grad()
-def predict(model: MultiBlade, data: Dataset, batch_size: int, base: bool = False) -> Floats:
+def predict(model: MultiBlade, data: Dataset, batch_size: int, work: Path, base: bool = False) -> Floats:
     """[notes, labels] The logits of the fine-tuned model, or of the base model."""
     model.eval()
     logits = model.base_logits if base else model
     batches = data.batches(range(len(data)), batch_size, model.embeddings.device)
-    return torch.cat([logits(notes).cpu() for notes, _ in batches]).numpy()
+    return on_disk((row for notes, _ in batches for row in logits(notes).cpu().numpy()), work)

@@ -22,7 +22,8 @@ from exaudit.notes.corpus import deal
 from exaudit.notes.note import text_digest
 from exaudit.progress import Progress
 from exaudit.settings import Settings
-from exaudit_trainer.run import Run, Task, logits_of
+from exaudit_trainer.matrices import on_disk
+from exaudit_trainer.run import Run, Task
 
 AUDITED_NOTES = 3000
 
@@ -51,7 +52,8 @@ class Folds:
         for bundle, held_out in zip(bundles, self._held_out, strict=True):
             model, notes = Blade(bundle, self._settings), list(compress(self._task.train, held_out))
             scales.append(self._scale(model, final))
-            logits |= zip((text_digest(note.text) for note in notes), scales[-1] * logits_of(model, notes), strict=True)
+            rows = on_disk((scales[-1] * model.analyse(note.text).logits for note in notes), work)
+            logits |= zip((text_digest(note.text) for note in notes), rows, strict=True)
         for bundle in bundles:
             bundle.fold_logits = logits
         audits = [self._audit(fold, bundle, work / "audits") for fold, bundle in enumerate(bundles)]
@@ -63,7 +65,13 @@ class Folds:
         """Mixing in phrases calibrates logits. A network's own grow with its epochs, which differ from fold to fold."""
         if final.bundle.phrases:
             return np.float32(1)
-        return np.float32(logits_of(final, self._task.dev).std() / logits_of(fold, self._task.dev).std())
+        return np.float32(self._spread(final) / self._spread(fold))
+
+    def _spread(self, model: Blade) -> float:
+        """The standard deviation of all its logits on dev."""
+        rows = (model.analyse(note.text).logits for note in self._task.dev)
+        means, variances = np.array([(row.mean(), row.var()) for row in rows]).T
+        return float(np.sqrt(means.var() + variances.mean()))
 
     def _audit(self, fold: int, bundle: Bundle, place: Path) -> Observations:
         """In an index of the fold's own model: the final one has learnt these notes, and its vectors give them away."""

@@ -1,18 +1,25 @@
-"""Figures for multi-label predictions. Every matrix is [notes, labels]; a figure with nothing to count is 0."""
+"""Figures for multi-label predictions. Every matrix is [notes, labels]; a figure with nothing to count is 0.
 
-from collections.abc import Iterable, Sequence
+The figures that training needs take `Gold`, and read their matrices a block at a time.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.metrics import average_precision_score, roc_auc_score
+from scipy.sparse import csr_array, issparse
+from sklearn.metrics import roc_auc_score
 
-from exaudit.model.arrays import Bools, Floats
+from exaudit.model.arrays import Bools, Floats, Ints
 from exaudit.notes.note import CodedNote
+from exaudit_trainer.matrices import row_blocks, sparse_gold
 
 RANKS = (1, 5, 8, 15)
 MISSED = np.float32(-1e30)
 """The logit of a gold label that the model does not know: never predicted, and never found by a ranking."""
+Gold = Bools | csr_array
+"""It may have more columns than the logits, for such labels."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +38,7 @@ class SetFigures:
 
 
 def gold_matrix(notes: Sequence[CodedNote], labels: Sequence[str]) -> Bools:
-    columns = {label: column for column, label in enumerate(labels)}
-    gold = np.zeros((len(notes), len(labels)), dtype=bool)
-    for row, note in enumerate(notes):
-        gold[row, [columns[label] for label in note.labels if label in columns]] = True
+    gold: Bools = sparse_gold(notes, labels).toarray()
     return gold
 
 
@@ -62,9 +66,9 @@ def set_figures(gold: Bools, predicted: Bools) -> SetFigures:
     )
 
 
-def precision_at(gold: Bools, logits: Floats, k: int) -> float:
+def precision_at(gold: Gold, logits: Floats, k: int) -> float:
     """Divides by k, also for a note with fewer gold labels."""
-    return float(_hits_by_rank(gold, logits)[:, :k].sum(axis=1).mean() / k)
+    return sum(int(_hits_by_rank(*block)[:, :k].sum()) for block in gold_blocks(gold, logits)) / (k * len(logits))
 
 
 def precision_at_ranks(gold: Bools, logits: Floats) -> dict[str, float]:
@@ -107,17 +111,49 @@ def macro_auc(gold: Bools, logits: Floats) -> float:
     return float(ratio(sum(roc_auc_score(gold[:, label], logits[:, label]) for label in scored), len(scored)))
 
 
-def micro_average_precision(gold: Bools, logits: Floats) -> float:
-    return float(average_precision_score(gold.ravel(), logits.ravel())) if gold.any() else 0.0
+def micro_average_precision(gold: Gold, logits: Floats) -> float:
+    _, right, guessed = _cuts(gold, logits)
+    return float(ratio(np.diff(right, prepend=0) @ (right / guessed), right[-1]))
 
 
-def best_threshold(gold: Bools, logits: Floats) -> float:
+def micro_f1(gold: Gold, logits: Floats, threshold: float) -> float:
+    right = guessed = 0
+    for is_gold, block in gold_blocks(gold, logits):
+        right, guessed = right + (block[is_gold] > threshold).sum(), guessed + (block > threshold).sum()
+    return float(ratio(2 * right, guessed + gold.sum()))
+
+
+def best_threshold(gold: Gold, logits: Floats) -> float:
     """The threshold with the best micro-F1, midway between two logits so that rounding moves no prediction."""
-    order = np.argsort(-logits, axis=None, kind="stable")[: np.count_nonzero(logits > MISSED)]
-    ranked = np.append(logits.ravel()[order], logits.ravel()[order[-1]] - 1)
-    f1 = 2 * gold.ravel()[order].cumsum() / (np.arange(1, len(order) + 1) + gold.sum())
-    last = np.where(ranked[:-1] > ranked[1:], f1, -1).argmax()  # no threshold separates equal logits
-    return float(ranked[last] + ranked[last + 1]) / 2
+    levels, right, guessed = _cuts(gold, logits)
+    level = levels[np.where(levels > MISSED, right / (guessed + right[-1]), -1).argmax()]
+    below = max(block.max(where=block < level, initial=MISSED) for _, block in gold_blocks(gold, logits))
+    return float(level + (below if below > MISSED else level - 1)) / 2
+
+
+def gold_blocks(gold: Gold, logits: Floats) -> Iterator[tuple[Bools, Floats]]:
+    for rows in row_blocks(gold.shape):
+        block = dense_rows(gold, rows)
+        yield block, widened(logits[rows], block)
+
+
+def dense_rows(gold: Gold, rows: slice) -> Bools:
+    block: Bools = csr_array(gold[rows]).toarray() if issparse(gold) else gold[rows]
+    return block
+
+
+def _cuts(gold: Gold, logits: Floats) -> tuple[Floats, Ints, Ints]:
+    """The highest logit and every gold one, descending; and how many gold cells, and cells in all, reach each."""
+    of_gold = np.concatenate([block[is_gold] for is_gold, block in gold_blocks(gold, logits)])
+    levels = np.unique(np.append(of_gold, logits.max()))
+
+    def reaching(values: Floats) -> Ints:
+        return values.size - np.searchsorted(np.sort(values, axis=None), levels[::-1])
+
+    guessed = np.zeros(len(levels), np.int64)
+    for _, block in gold_blocks(gold, logits):
+        guessed += reaching(block)
+    return levels[::-1], reaching(of_gold), guessed
 
 
 def _hits_by_rank(gold: Bools, logits: Floats) -> Bools:

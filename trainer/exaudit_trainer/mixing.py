@@ -5,6 +5,7 @@ The weights are folded into the two heads and the phrase table, so a logit is st
 
 import copy
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,10 +13,11 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from exaudit.model.arrays import Bools, Floats, Ints
+from exaudit.model.arrays import Floats, Ints
 from exaudit.model.phrases import PhraseTable
 from exaudit_trainer.blade import MultiBlade, OnOffHead
-from exaudit_trainer.metrics import best_threshold, set_figures
+from exaudit_trainer.matrices import on_disk, row_blocks
+from exaudit_trainer.metrics import Gold, best_threshold, dense_rows, micro_f1
 from exaudit_trainer.phrases.table import FLOOR
 
 COMMON = 100
@@ -37,12 +39,13 @@ class Mix:
     def weigh_phrases(self, table: PhraseTable) -> PhraseTable:
         return replace(table, weights=table.weights.multiply(self.phrase).tocsr())
 
-    def gain(self, network: Floats, phrase: Floats, gold: Bools) -> float:
+    def gain(self, network: Floats, phrase: Floats, gold: Gold, work: Path) -> float:
         """In micro-F1, over the network alone; infinite where some labels have nothing but phrases."""
         if network.shape != phrase.shape:
             return np.inf
-        mixed = self.network * network + self.phrase * phrase + self.bias
-        ours, alone = (set_figures(gold, one > best_threshold(gold, one)).f1 for one in (mixed, network))
+        rows = zip(network, phrase, strict=True)
+        mixed = on_disk((self.network * first + self.phrase * second + self.bias for first, second in rows), work)
+        ours, alone = (micro_f1(gold, one, best_threshold(gold, one)) for one in (mixed, network))
         return ours - alone
 
     @torch.no_grad()
@@ -55,21 +58,24 @@ class Mix:
         return weighed
 
 
-def fit_mix(network: Floats, phrase: Floats, gold: Bools, frequencies: Ints) -> Mix:
+def fit_mix(network: Floats, phrase: Floats, gold: Gold, frequencies: Ints) -> Mix:
     """For the network's logits [notes, the first labels] and each label's best phrase [notes, C]."""
     learnt = network.shape[1]
     # Each label's weights lie between those of a rare and a common label. The unlearnt ones have a third set.
     commonness = np.log(frequencies[:learnt].clip(1, COMMON)) / np.log(COMMON)
     shares = np.zeros((len(frequencies), 3))
     shares[:learnt, 0], shares[:learnt, 1], shares[learnt:, 2] = 1 - commonness, commonness, 1
-    terms = np.stack([np.pad(network, ((0, 0), (0, len(frequencies) - learnt))), phrase + FLOOR, np.ones_like(phrase)])
     prior = np.array([[0.3, 0.3, 0.0], [0.7, 0.7, 1.0], [0.0, 0.0, 0.0]])
 
     def loss(flat: Doubles) -> tuple[float, Doubles]:
         weights = flat.reshape(3, 3)
-        logits = np.einsum("tnc,tc->nc", terms, weights @ shares.T)
-        value = np.logaddexp(0, np.where(gold, -logits, logits)).sum() + PRIOR_STRENGTH * ((weights - prior) ** 2).sum()
-        slope = np.einsum("tnc,nc->tc", terms, expit(logits) - gold) @ shares + 2 * PRIOR_STRENGTH * (weights - prior)
+        value, slope = PRIOR_STRENGTH * ((weights - prior) ** 2).sum(), 2 * PRIOR_STRENGTH * (weights - prior)
+        for rows in row_blocks(phrase.shape):
+            of_network = np.pad(network[rows], ((0, 0), (0, len(frequencies) - learnt)))
+            terms = np.stack([of_network, phrase[rows] + FLOOR, np.ones_like(of_network)])
+            logits, is_gold = np.einsum("tnc,tc->nc", terms, weights @ shares.T), dense_rows(gold, rows)
+            value += np.logaddexp(0, np.where(is_gold, -logits, logits)).sum()
+            slope += np.einsum("tnc,nc->tc", terms, expit(logits) - is_gold) @ shares
         return value, slope.ravel()
 
     bounds = [(LEAST_WEIGHT, None)] * 6 + [(None, None)] * 3

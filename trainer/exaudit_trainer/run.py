@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 
 from exaudit.errors import InvalidInput
 from exaudit.messages import LabelInfo
@@ -28,6 +29,7 @@ from exaudit_trainer.dataset import encode
 from exaudit_trainer.embeddings import build_vocabulary, word_vectors
 from exaudit_trainer.export import check_export, network_content
 from exaudit_trainer.fit import Fit, Phase, predict
+from exaudit_trainer.matrices import on_disk, sparse_gold
 from exaudit_trainer.mixing import fit_mix
 from exaudit_trainer.phrases.table import learn_phrases
 from exaudit_trainer.presets import Preset
@@ -82,8 +84,12 @@ class Task:
         return [info.label for info in self.labels]
 
     def gold(self, notes: Sequence[CodedNote]) -> Bools:
+        gold: Bools = self.sparse_gold(notes).toarray()
+        return gold
+
+    def sparse_gold(self, notes: Sequence[CodedNote]) -> csr_array:
         """With further columns for the labels that no method can know."""
-        return metrics.gold_matrix(notes, metrics.with_unknown(notes, self.names, self.choices.labels_kept))
+        return sparse_gold(notes, metrics.with_unknown(notes, self.names, self.choices.labels_kept))
 
     def judged_by(self, test: Sequence[CodedNote]) -> list[CodedNote]:
         """The test notes, under the same choices."""
@@ -152,16 +158,15 @@ class Run:
         task, phrases = self._task, None
         network = self._fit_network(task.checkpoint(work), resume, watch)
         if like.phrases if like else self._preset.phrases:
-            network, phrases = self._add_phrases(network, even_if_no_better=like is not None)
+            network, phrases = self._add_phrases(network, work, even_if_no_better=like is not None)
 
         self._progress("exporting", 0, 1)
         draft = Blade(write_bundle(work, self._content(network, phrases)), self._settings)
         check_export(network, draft, [note.text for note in task.dev[:CHECKED_NOTES]])
-        gold = task.gold(task.dev)
-        logits = metrics.widened(logits_of(draft, task.dev), gold)
+        gold, logits = task.sparse_gold(task.dev), logits_on_disk(draft, task.dev, work)
         threshold = metrics.best_threshold(gold, logits) if self._preset.tune_threshold else 0.0
         self._progress("exporting", 1, 1)
-        return self._content(_shifted(network, -threshold), phrases), metrics.set_figures(gold, logits > threshold).f1
+        return self._content(_shifted(network, -threshold), phrases), metrics.micro_f1(gold, logits, threshold)
 
     def _fit_network(self, checkpoint: Checkpoint, resume: bool, watch: Watcher | None) -> MultiBlade:
         preset, words = self._preset, len(self._vocabulary)
@@ -181,21 +186,21 @@ class Run:
                 watch(phase, model)
         return model
 
-    def _add_phrases(self, network: MultiBlade, even_if_no_better: bool) -> tuple[MultiBlade, PhraseTable | None]:
-        task, gold = self._task, metrics.gold_matrix(self._task.dev, self._task.names)
+    def _add_phrases(self, network: MultiBlade, work: Path, even_if_no_better: bool) -> tuple[MultiBlade, PhraseTable | None]:
+        task, gold = self._task, sparse_gold(self._task.dev, self._task.names)
         phrases = learn_phrases(task.train, task.labels, self._preset.tokenizer, self._seed, self._progress)
-        terms = predict(network, self._dev, self._preset.batch_size), self._best_phrases(phrases)
+        best_phrases = on_disk((self._best_phrases(phrases, note.text) for note in task.dev), work)
+        terms = predict(network, self._dev, self._preset.batch_size, work), best_phrases
         mix = fit_mix(*terms, gold, self._frequencies)
-        if not even_if_no_better and mix.gain(*terms, gold) < self._preset.least_phrase_gain:
+        if not even_if_no_better and mix.gain(*terms, gold, work) < self._preset.least_phrase_gain:
             return network, None
         return mix.weigh_network(network), phrases and mix.weigh_phrases(phrases)
 
-    def _best_phrases(self, phrases: PhraseTable | None) -> Floats:
-        best = np.zeros((len(self._task.dev), len(self._task.labels)), np.float32)
-        for row, note in zip(best, self._task.dev, strict=True):
-            if phrases:
-                scores = phrases.score(note.text, self._preset.tokenizer(note.text))
-                np.maximum.at(row, scores.labels, scores.values)
+    def _best_phrases(self, phrases: PhraseTable | None, text: str) -> Floats:
+        best = np.zeros(len(self._task.labels), np.float32)
+        if phrases:
+            scores = phrases.score(text, self._preset.tokenizer(text))
+            np.maximum.at(best, scores.labels, scores.values)
         return best
 
     def _content(self, network: MultiBlade, phrases: PhraseTable | None) -> BundleContent:
@@ -205,6 +210,10 @@ class Run:
 
 def logits_of(model: Model, notes: Sequence[CodedNote]) -> Floats:
     return np.stack([model.analyse(note.text).logits for note in notes])
+
+
+def logits_on_disk(model: Model, notes: Sequence[CodedNote], work: Path) -> Floats:
+    return on_disk((model.analyse(note.text).logits for note in notes), work)
 
 
 @torch.no_grad()

@@ -5,7 +5,7 @@ import io
 import json
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -132,7 +132,10 @@ class Bundle:
         """For each training note's digest, the logits of the fold that did not see it. Empty without folds."""
         if FOLD_LOGITS not in self.manifest.checksums:
             return {}
-        return dict(zip(sorted(self.trained_on), self.array(FOLD_LOGITS), strict=True))
+        self._check(FOLD_LOGITS)
+        # Mapped and not read: at full size it is larger than the rest of the bundle.
+        rows = np.asarray(np.load(self.path / FOLD_LOGITS, mmap_mode="r", allow_pickle=False))
+        return dict(zip(sorted(self.trained_on), rows, strict=True))
 
     def array(self, part: str) -> Floats:
         array: Floats = np.load(io.BytesIO(self.read(part)), allow_pickle=False)
@@ -149,7 +152,16 @@ class Bundle:
 
     def verify(self) -> None:
         for part in self.manifest.checksums:
-            self.read(part)
+            self._check(part)
+
+    def _check(self, part: str) -> None:
+        try:
+            with (self.path / part).open("rb") as file:
+                found = hashlib.file_digest(file, "sha256").hexdigest()
+        except FileNotFoundError:
+            raise self._damaged(part) from None
+        if found != self.manifest.checksums.get(part):
+            raise self._damaged(part)
 
     def _digests(self, part: str) -> frozenset[bytes]:
         return frozenset(map(bytes.fromhex, json.loads(self.read(part))))
@@ -169,23 +181,30 @@ def write_bundle(parent: Path, content: BundleContent) -> Bundle:
         TUNED_ON: _digest_list(content.tuned_on),
         **({PHRASES: content.phrases.to_bytes()} if content.phrases else {}),
     }
+    pieces: dict[str, Iterable[bytes]] = {name: [part] for name, part in parts.items()}
     if content.token_weights is not None and content.token_bias is not None:
-        parts |= {TOKEN_WEIGHTS: _npy(content.token_weights), TOKEN_BIAS: _npy(content.token_bias)}
+        pieces |= {TOKEN_WEIGHTS: _npy_rows(list(content.token_weights)), TOKEN_BIAS: [_npy(content.token_bias)]}
     if content.fold_logits and content.fold_audits is not None:
-        parts[FOLD_LOGITS] = _npy(np.stack([content.fold_logits[digest] for digest in sorted(content.trained_on)]))
-        parts[FOLD_AUDITS] = _npy(content.fold_audits)
-    checksums = {name: hashlib.sha256(part).hexdigest() for name, part in parts.items()}
-    manifest = Manifest(format=Manifest.newest_format, created=datetime.now(UTC), checksums=checksums)
+        pieces[FOLD_LOGITS] = _npy_rows([content.fold_logits[digest] for digest in sorted(content.trained_on)])
+        pieces[FOLD_AUDITS] = [_npy(content.fold_audits)]
     make_private_folder(parent)
     draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=parent))
     try:
-        for name, part in parts.items():
-            with replacing(draft / name) as file:
-                file.write(part)
-        manifest.write(draft / MANIFEST)
+        checksums = {name: _write_part(draft / name, part) for name, part in pieces.items()}
+        Manifest(format=Manifest.newest_format, created=datetime.now(UTC), checksums=checksums).write(draft / MANIFEST)
         return _publish(draft, parent)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def _write_part(path: Path, pieces: Iterable[bytes]) -> str:
+    """Returns its checksum."""
+    checksum = hashlib.sha256()
+    with replacing(path) as file:
+        for piece in pieces:
+            file.write(piece)
+            checksum.update(piece)
+    return checksum.hexdigest()
 
 
 def _publish(source: Path, parent: Path) -> Bundle:
@@ -209,3 +228,12 @@ def _npy(array: NDArray[Any]) -> bytes:
     buffer = io.BytesIO()
     np.save(buffer, np.ascontiguousarray(array), allow_pickle=False)
     return buffer.getvalue()
+
+
+def _npy_rows(rows: Sequence[Floats]) -> Iterator[bytes]:
+    """`_npy` of the stacked rows, without stacking them."""
+    header = io.BytesIO()
+    shape = (len(rows), len(rows[0]))
+    np.lib.format.write_array_header_1_0(header, {"descr": "<f4", "fortran_order": False, "shape": shape})
+    yield header.getvalue()
+    yield from (row.astype("<f4").tobytes() for row in rows)

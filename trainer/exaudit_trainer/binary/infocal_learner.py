@@ -60,7 +60,7 @@ class InfoCalLearner(Learner):
 
     def step(self, examples: Sequence[int], done: float) -> Tensor:
         ids = self._padded(self._train, examples)
-        real, gold = ids != PADDING_ID, torch.from_numpy(self._train.gold[list(examples)]).to(ids.device, torch.float32)
+        real, gold = ids != PADDING_ID, self._train.targets(examples, ids.device)
         keep_logits = self.selector(ids)
         kept = infocal.sample_mask(keep_logits) * real
         feature = self.predictor.reader(ids, kept)

@@ -93,7 +93,7 @@ class AttentionTrainer:
     def _batches(self) -> Iterator[tuple[list[Tensor], Tensor]]:
         for members in torch.randperm(len(self._train)).split(BATCH_SIZE):
             notes = [torch.from_numpy(self._train.ids[member]).to(self._device) for member in members.tolist()]
-            yield notes, torch.from_numpy(self._train.gold[members.tolist()]).to(self._device, torch.float32)
+            yield notes, self._train.targets(members.tolist(), self._device)
 
     @torch.no_grad()
     def _predict(self, model: AttentionModel, notes: Sequence[CodedNote]) -> Predictions:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from exaudit.model.arrays import Bools, Floats, Ints
+from exaudit.model.arrays import Floats, Ints
 from exaudit.model.phrases import MAX_WORDS, Hashes, find_phrases, stem
 from exaudit.model.tokens import Tokenizer
 
@@ -84,7 +84,7 @@ class Pairs:
 class Counts:
     """Over some of the training notes."""
 
-    def __init__(self, lexicon: Lexicon, gold: Bools, rows: Ints) -> None:
+    def __init__(self, lexicon: Lexicon, gold: csr_array, rows: Ints) -> None:
         self.lexicon = lexicon
         self.occurrences = lexicon.occurrences[rows]
         self.has_phrase = self.occurrences.sign()

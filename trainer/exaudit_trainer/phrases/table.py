@@ -13,7 +13,7 @@ from exaudit.model.tokens import Tokenizer
 from exaudit.notes.corpus import deal
 from exaudit.notes.note import CodedNote, text_digest
 from exaudit.progress import Progress
-from exaudit_trainer.metrics import gold_matrix
+from exaudit_trainer.matrices import sparse_gold
 from exaudit_trainer.phrases.counts import Counts, Pairs, read_lexicon
 from exaudit_trainer.phrases.features import Features
 from exaudit_trainer.phrases.judge import Bags, Judge, train_judge
@@ -55,12 +55,12 @@ class _Learner:
         # From the notes, so that the same corpus gives the same model, and two corpora share no hash.
         self._key = hashlib.blake2b(b"".join(map(text_digest, texts)), digest_size=32).digest()
         self._labels = [info.label for info in labels]
-        self._gold = gold_matrix(notes, self._labels)
+        self._gold = sparse_gold(notes, self._labels)
         self._lexicon = read_lexicon(texts, tokenizer, self._key)
         self._spelling = Spelling(self._lexicon.stems, labels)
 
     def table(self, judge: Judge) -> PhraseTable:
-        features = self._features(np.arange(len(self._gold)))
+        features = self._features(np.arange(self._gold.shape[0]))
         pairs = features.pairs
         chunks = np.array_split(np.arange(len(pairs.labels)), 1 + len(pairs.labels) // CHUNK)
         weights = np.concatenate([judge.weigh(features.of(chunk)) for chunk in chunks]) - np.float32(FLOOR)
@@ -76,7 +76,8 @@ class _Learner:
         numbered = csr_array((np.arange(1, len(pairs.labels) + 1), (pairs.phrases, pairs.labels)), shape=shape)
         promise = self._promise(pairs)
         present = (numbered[self._lexicon.occurrences[[row]].indices].data - 1 for row in rows)
-        found = [_note_bags(*note, pairs, promise, random) for note in zip(present, self._gold[rows], strict=True)]
+        coded = (self._gold[[row]].toarray()[0] for row in rows)
+        found = [_note_bags(*note, pairs, promise, random) for note in zip(present, coded, strict=True)]
         members, gold, weights = map(np.concatenate, zip(*found, strict=True))
         chosen, positions = np.unique(members, return_inverse=True)
         return Bags(features.of(chosen)[positions.reshape(members.shape)], gold, weights)
