@@ -7,7 +7,13 @@ from exaudit.model.tokens import PADDING, PADDING_ID
 
 
 def plain_forward(model, note):
-    """For one padded note: the pooled vector [M], and the token scores [N, C] from a dense tokens x filters matrix."""
+    """For one padded note: the pooled vector [M], and the token scores [N, C]."""
+    pooled, coverage = plain_coverage(model, note)
+    return pooled, functional.linear(coverage, *model.local_head.difference())
+
+
+def plain_coverage(model, note):
+    """The pooled vector [M], and [N, M] its value at each token under a filter's winning window."""
     vectors = functional.embedding(note, model.embeddings, padding_idx=PADDING_ID).T[None]
     positions = torch.arange(PADDING, len(note) - PADDING)[:, None]
     pooled, covered = [], []
@@ -16,16 +22,16 @@ def plain_forward(model, note):
         pooled.append(largest)
         covered.append((starts <= positions) & (positions < starts + weight.shape[1]))
     pooled = torch.cat(pooled)
-    return pooled, functional.linear(torch.cat(covered, dim=1) * pooled, *model.local_head.difference())
+    return pooled, torch.cat(covered, dim=1) * pooled
 
 
 def plain_fine_tune_loss(model, notes, targets, labels):
-    losses = []
-    for note, gold in zip(notes, targets, strict=True):
-        pooled, scores = plain_forward(model, note)
-        global_logits = model.global_head(pooled)
+    losses, (weight, bias) = [], model.local_head.difference()
+    pooled, coverages = zip(*(plain_coverage(model, note) for note in notes), strict=True)
+    for global_logits, coverage, gold in zip(model.global_head(torch.stack(pooled)), coverages, targets, strict=True):
         best = global_logits.topk(min(labels, len(gold))).indices
-        highest, lowest = scores.max(dim=0).values[best], scores.min(dim=0).values[best]
-        terms = [(lowest, 0 * gold[best]), (highest, gold[best]), (global_logits[best] + highest, gold[best])]
+        scores, gold = functional.linear(coverage, weight[best], bias[best]), gold[best]
+        highest, lowest = scores.max(dim=0).values, scores.min(dim=0).values
+        terms = [(lowest, 0 * gold), (highest, gold), (global_logits[best] + highest, gold)]
         losses += [functional.binary_cross_entropy_with_logits(*term) for term in terms]
     return torch.stack(losses).mean()

@@ -15,7 +15,9 @@ from exaudit.model.arrays import Floats
 from exaudit.model.tokens import PADDING
 
 OPSET, IR_VERSION = 20, 10
-FILTER_BLOCK = 128
+FILTER_BLOCK = 64
+COMMON_WORDS = 2048
+"""Ids ascend with rarity. ONNX Runtime multiplies these words by the filters once, when it loads the graph."""
 GROUP = 32
 """ArgMax is not vectorised and ReduceMax is, so the best group of windows is found first, then its best window."""
 
@@ -49,12 +51,22 @@ def pool_graph(embeddings: Floats, weights: Sequence[Floats], bias: Floats) -> b
     """Padded word ids to each filter's largest output, before the ReLU, and the start of its first winning window."""
     graph = _Graph()
     distinct = graph("Unique", "ids", outputs=["distinct", "", "slots"])
-    vectors = graph("Gather", embeddings, distinct)
+    is_common, common_vectors = graph("Less", distinct, COMMON_WORDS), graph.constant(embeddings[:COMMON_WORDS])
+    common = graph("Compress", distinct, is_common)
+    rare_vectors = graph("Gather", embeddings, graph("Compress", distinct, graph("Not", is_common)))
+
+    def products(block: Floats) -> str:
+        """[distinct words x width, filters] Row (slot * width + k) is that word at position k of a window."""
+        columns = graph.constant(block.transpose(2, 1, 0).reshape(block.shape[2], -1))
+        known = graph("Gather", graph("MatMul", common_vectors, columns), common)
+        return graph("Reshape", graph("Concat", known, graph("MatMul", rare_vectors, columns), axis=0), [-1, len(block)])
+
     maxima, starts = [], []
     for weight in weights:
-        slots = _window_slots(graph, width=weight.shape[1])
+        rows = _window_rows(graph, width=weight.shape[1])
         for first in range(0, len(weight), FILTER_BLOCK):
-            largest, start = _winning_windows(graph, vectors, slots, weight[first : first + FILTER_BLOCK])
+            block = weight[first : first + FILTER_BLOCK]
+            largest, start = _winning_windows(graph, products(block), rows, len(block))
             maxima.append(largest)
             starts.append(start)
     graph("Add", graph("Concat", *maxima, axis=0), bias, outputs=["maxima"])
@@ -62,25 +74,26 @@ def pool_graph(embeddings: Floats, weights: Sequence[Floats], bias: Floats) -> b
     return graph.serialise("pool", _ints("ids", "tokens"), _floats("maxima", len(bias)), _ints("starts", len(bias)))
 
 
-def _window_slots(graph: _Graph, width: int) -> list[str]:
-    """For each position of a window, [groups, GROUP] which distinct word is there.
+def _window_rows(graph: _Graph, width: int) -> list[str]:
+    """For each position of a window, [groups, GROUP] the row of the products that it adds.
 
     The last window is repeated to fill the last group; a repeat never wins, since the first of equals does.
     """
     last = graph("Sub", graph("Size", "slots"), width)
     filled = graph("Mul", graph("Add", graph("Div", last, GROUP), 1), GROUP)
     starts = graph("Reshape", graph("Min", graph("Range", 0, filled, 1), last), [-1, GROUP])
-    return [graph("Gather", "slots", graph("Add", starts, position)) for position in range(width)]
+    first_rows = graph("Mul", "slots", width)
+    return [graph("Add", graph("Gather", first_rows, graph("Add", starts, k)), k) for k in range(width)]
 
 
-def _winning_windows(graph: _Graph, vectors: str, slots: Sequence[str], weight: Floats) -> tuple[str, str]:
+def _winning_windows(graph: _Graph, products: str, rows: Sequence[str], filters: int) -> tuple[str, str]:
     outputs = ""
-    for position, words in enumerate(slots):
-        term = graph("Gather", graph("MatMul", vectors, weight[:, position].T), words)  # [groups, GROUP, filters]
+    for at_position in rows:
+        term = graph("Gather", products, at_position)  # [groups, GROUP, filters]
         outputs = graph("Add", outputs, term) if outputs else term
     group_maxima = graph("ReduceMax", outputs, [1], keepdims=0)
     group = graph("ArgMax", group_maxima, axis=0, keepdims=0)
-    members = graph("GatherElements", outputs, graph("Expand", group, [1, GROUP, len(weight)]), axis=0)
+    members = graph("GatherElements", outputs, graph("Expand", group, [1, GROUP, filters]), axis=0)
     member = graph("Reshape", graph("ArgMax", members, axis=1, keepdims=0), [-1])
     return graph("ReduceMax", group_maxima, [0], keepdims=0), graph("Add", graph("Mul", group, GROUP), member)
 

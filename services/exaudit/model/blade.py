@@ -55,7 +55,7 @@ class Blade:
         self.labels = bundle.labels
         self.label_numbers = {info.label: number for number, info in enumerate(self.labels)}
         self._vocabulary = bundle.vocabulary
-        self._phrases = bundle.phrases
+        self._phrases = bundle.phrases and bundle.phrases.expecting(bundle.vocabulary.words)
         self._network = Network(bundle, settings)
         self._token_head = TokenHead(
             bundle.array(TOKEN_WEIGHTS), bundle.array(TOKEN_BIAS), bundle.settings.filters, settings.threads

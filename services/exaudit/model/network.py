@@ -4,8 +4,11 @@ M is the number of filters and C the number of labels. Positions count in the pa
 """
 
 import io
+import math
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -16,8 +19,8 @@ from exaudit.model.bundle import HEAD, POOL, WINDOWS, Bundle
 from exaudit.model.tokens import PADDING
 from exaudit.settings import Settings
 
-CHUNK_TOKENS = 4096
-"""A long note is convolved in chunks of this size, so the feature maps' memory does not grow with it."""
+LEAST_CHUNK_TOKENS, CHUNK_TOKENS = 256, 4096
+"""A note is convolved in chunks. Shorter ones would share too few words, and longer ones take too much memory."""
 
 _CUDA = "CUDAExecutionProvider"
 # cuDNN's DEFAULT search is its slow fallback. TF32's rounding would move winning windows away from the CPU's.
@@ -34,18 +37,24 @@ class Pooled:
 
 class Network:
     def __init__(self, bundle: Bundle, settings: Settings) -> None:
-        self._pool, self._head, self._windows = (
-            open_session(bundle.read(part), settings) for part in (POOL, HEAD, WINDOWS)
-        )
+        # The pool's steps are too small to share out, so each thread takes a chunk of the note instead.
+        self._pool = open_session(bundle.read(POOL), settings, threads=1)
+        self._head, self._windows = (open_session(bundle.read(part), settings) for part in (HEAD, WINDOWS))
+        self._on_gpu = settings.device == "cuda"
+        self._threads = 1 if self._on_gpu else settings.threads
+        self._executor = ThreadPoolExecutor(self._threads)
 
     def pool(self, padded_ids: Ints) -> Pooled:
-        # Chunks overlap by the widest window less one, so that each window lies whole in some chunk.
-        best, starts = self._pool.run(None, {"ids": padded_ids[: CHUNK_TOKENS + PADDING]})
-        for offset in range(CHUNK_TOKENS, len(padded_ids) - PADDING, CHUNK_TOKENS):
-            values, found = self._pool.run(None, {"ids": padded_ids[offset : offset + CHUNK_TOKENS + PADDING]})
-            starts = np.where(values > best, found + offset, starts)
-            best = np.maximum(values, best)
-        return Pooled(np.maximum(best, 0), starts)
+        chunks = cut(padded_ids, self._threads, few_shapes=self._on_gpu)
+        found: list[list[Any]] = []
+        # A round at a time, so that a short note does not queue behind the whole of a long one.
+        for first in range(0, len(chunks), self._threads):
+            run = self._executor.map if len(chunks) > 1 else map
+            found += run(lambda ids: self._pool.run(None, {"ids": ids}), chunks[first : first + self._threads])
+        values, starts = map(np.stack, zip(*found, strict=True))
+        winners, filters = values.argmax(axis=0), np.arange(values.shape[1])
+        offsets = winners * (chunks.shape[1] - PADDING)
+        return Pooled(np.maximum(values[winners, filters], 0), starts[winners, filters] + offsets)
 
     def global_logits(self, pooled: Pooled) -> Floats:
         """[C] The paper's o'."""
@@ -61,9 +70,22 @@ class Network:
         return np.hstack([means, np.broadcast_to(pooled.values, means.shape)])
 
 
-def open_session(graph: bytes, settings: Settings) -> onnxruntime.InferenceSession:
+def cut(padded_ids: Ints, threads: int, few_shapes: bool) -> Ints:
+    """[chunks, length] They overlap by the widest window less one, so that each window lies whole in some chunk.
+
+    The last is filled by starting the note again. That only repeats windows, and the first of equal windows wins.
+    """
+    length = len(padded_ids) - PADDING
+    at_once = max(1, min(threads, length // LEAST_CHUNK_TOKENS))
+    size = math.ceil(length / (at_once * math.ceil(length / (at_once * CHUNK_TOKENS))))
+    if few_shapes:  # cuDNN plans anew for each shape that it meets
+        size = max(LEAST_CHUNK_TOKENS, 2 ** math.ceil(math.log2(size)))
+    return padded_ids[(np.arange(0, length, size)[:, None] + np.arange(size + PADDING)) % length]
+
+
+def open_session(graph: bytes, settings: Settings, threads: int | None = None) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = settings.threads
+    options.intra_op_num_threads = threads or settings.threads
     options.log_severity_level = 4  # failures reach us as exceptions; its own lines would bypass our logging
     # Idle workers would otherwise spin, and use up a container's CPU quota.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")

@@ -7,7 +7,8 @@ are known only by a keyed hash. N tokens, P phrases, E (phrase, label) entries.
 import hashlib
 import io
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -47,12 +48,15 @@ class Phrases:
         return self.starts[:, None] + np.minimum(np.arange(MAX_WORDS), self.lengths[:, None] - 1)
 
 
-def find_phrases(text: str, tokens: Tokens, key: bytes) -> Phrases:
-    digests = {word: hashlib.blake2b(stem(word).encode(), key=key, digest_size=8).digest() for word in {*tokens.words}}
+def _digest(word: str, key: bytes) -> bytes:
+    return hashlib.blake2b(stem(word).encode(), key=key, digest_size=8).digest()
+
+
+def find_phrases(text: str, tokens: Tokens, key: bytes, known: Mapping[str, bytes] = {}) -> Phrases:
+    digests = {word: known.get(word) or _digest(word, key) for word in set(tokens.words)}
     words = np.frombuffer(b"".join(map(digests.__getitem__, tokens.words)), "<u8")
-    goes_on = np.array(
-        [not _CLAUSE_END.search(text, end, start) for (_, end), (start, _) in pairwise(tokens.spans)] + [False]
-    )
+    gaps = [text[end:start] for (_, end), (start, _) in pairwise(tokens.spans)]
+    goes_on = np.array([gap == " " or not _CLAUSE_END.search(gap) for gap in gaps] + [False])
     hashes, starts = [words], [np.arange(len(words))]
     for last in range(MAX_WORDS - 1):
         longer = goes_on[starts[-1] + last]
@@ -91,11 +95,16 @@ class PhraseTable:
     """[P] Ascending."""
     weights: csr_array
     """[P, labels] None is negative."""
+    digests: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+
+    def expecting(self, words: Iterable[str]) -> "PhraseTable":
+        """The same table, which hashes these words now and not for each note."""
+        return replace(self, digests={word: _digest(word, self.key) for word in words})
 
     def score(self, text: str, tokens: Tokens) -> PhraseScores:
         if not len(self.hashes):
             return NO_PHRASES
-        phrases = find_phrases(text, tokens, self.key)
+        phrases = find_phrases(text, tokens, self.key, self.digests)
         rows = np.searchsorted(self.hashes, phrases.hashes).clip(max=len(self.hashes) - 1)
         known = self.hashes[rows] == phrases.hashes
         found = self.weights[rows[known]].tocoo()

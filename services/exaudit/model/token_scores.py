@@ -5,11 +5,12 @@ A filter covers at most 5 tokens however long the note is, so the tokens x filte
 tokens that no filter or phrase covers share one row. Rows add their filters in one order, so exact ties stay exact.
 """
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 from exaudit.model.arrays import Floats, Ints
 from exaudit.model.network import Pooled
@@ -17,13 +18,18 @@ from exaudit.model.phrases import PhraseScores
 from exaudit.model.tokens import PADDING
 
 LABEL_BLOCK = 128
-"""Labels are scored in blocks whose weights stay in the processor's cache while each is used several times."""
+"""Labels are scored in blocks whose sums stay in the processor's cache."""
+ROW_GROUP = 32
+"""A maximum over rows is vectorised and its position is not, so the best group is found first, then its best row."""
 
 
 @dataclass(frozen=True)
 class Coverage:
-    matrix: csr_array
-    """[rows, M] The pooled value of each filter that covers a row's token."""
+    matrix: csc_array
+    """[rows, M] The pooled value of each filter that covers a row's token. Empty rows fill the last group.
+
+    It is stored by filter, so that a product reads the weights once and in order.
+    """
     tokens: Ints
     """[rows] The first token of each row, ascending."""
     rows: Ints
@@ -56,8 +62,9 @@ class TokenHead:
         rows[~covered] = rows[first_uncovered]
 
         tokens = np.flatnonzero(has_row)
-        matrix = csr_array((pooled.values[filters], (rows[token], filters)), shape=(len(tokens), len(pooled.values)))
-        return Coverage(matrix, tokens, rows)
+        bounds = np.searchsorted(filters, np.arange(len(pooled.values) + 1))
+        shape = (ROW_GROUP * math.ceil(len(tokens) / ROW_GROUP), len(pooled.values))
+        return Coverage(csc_array((pooled.values[filters], rows[token], bounds), shape=shape), tokens, rows)
 
     def best(self, coverage: Coverage, phrases: PhraseScores) -> tuple[Floats, Ints]:
         """[C], [C] Each label's largest token score, and the first token that has it."""
@@ -66,8 +73,8 @@ class TokenHead:
             first = block * LABEL_BLOCK
             sums, own = coverage.matrix @ self._blocks[block], phrases.between(first, first + LABEL_BLOCK)
             sums[coverage.rows[own.tokens], own.labels - first] += own.values
-            largest = sums.max(axis=0)
-            return largest, (sums == largest).argmax(axis=0)
+            sums[len(coverage.tokens) :] = -np.inf
+            return _column_max(sums)
 
         sums, rows = zip(*self._map(best_in, range(len(self._blocks))), strict=True)
         return np.concatenate(sums) + self._bias, coverage.tokens[np.concatenate(rows)]
@@ -77,3 +84,10 @@ class TokenHead:
         block, column = divmod(label, LABEL_BLOCK)
         scores: Floats = coverage.matrix @ self._blocks[block][:, column] + self._bias[label]
         return scores[coverage.rows]
+
+
+def _column_max(sums: Floats) -> tuple[Floats, Ints]:
+    groups, columns = sums.reshape(-1, ROW_GROUP, sums.shape[1]), np.arange(sums.shape[1])
+    best_group = groups.max(axis=1).argmax(axis=0)
+    rows = ROW_GROUP * best_group + groups[best_group, :, columns].argmax(axis=1)
+    return sums[rows, columns], rows

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, repeat
 from typing import Literal
 
 import numpy as np
@@ -43,9 +43,11 @@ class Tokenizer:
         if not matches:
             raise InvalidInput("NOTE_HAS_NO_WORDS", _NO_WORDS)
         normalise = str.lower if self.style == "caml" else _fold
+        written = list(map(re.Match.group, matches))
+        normal = {word: normalise(word) for word in set(written)}
         return Tokens(
-            words=[normalise(match[0]) for match in matches],
-            spans=[match.span() for match in matches],
+            words=list(map(normal.__getitem__, written)),
+            spans=list(map(re.Match.span, matches)),
             truncated=next(remaining, None) is not None,
         )
 
@@ -78,7 +80,7 @@ class Vocabulary:
         return FIRST_WORD_ID + len(self.words)
 
     def encode(self, words: Sequence[str]) -> Ints:
-        return np.array([self._ids.get(word, UNKNOWN_ID) for word in words], dtype=np.int64)
+        return np.fromiter(map(self._ids.get, words, repeat(UNKNOWN_ID)), np.int64, len(words))
 
 
 def unknown_share(words: Sequence[str], ids: Ints) -> float:
