@@ -15,6 +15,7 @@ from exaudit.model.blade import Blade
 from exaudit.model.bundle import ModelSettings, write_bundle
 from exaudit.model.tokens import PADDING_ID, Tokenizer, Vocabulary, padded
 from exaudit.settings import Settings
+from exaudit_trainer import graphs
 from exaudit_trainer.blade import MultiBlade
 from exaudit_trainer.export import check_export, network_content
 from tests.plain_blade import plain_fine_tune_loss, plain_forward
@@ -51,7 +52,9 @@ def pair(tmp_path_factory):
     model = random_model(0, labels=150, dtype=torch.float32).eval()
     settings = ModelSettings(preset="random", tokenizer=Tokenizer(), filters=FILTERS)
     labels = [LabelInfo(label=str(number)) for number in range(150)]
-    content = network_content(model, settings, Vocabulary(WORDS), labels)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(graphs, "COMMON_WORDS", 7)  # so that notes have both kinds
+        content = network_content(model, settings, Vocabulary(WORDS), labels)
     bundle = write_bundle(tmp_path_factory.mktemp("random"), content)
     return model, Blade(bundle, Settings(threads=2))
 
@@ -98,14 +101,24 @@ def test_onnx_equals_the_dense_decomposition(pair, ids):
         assert (analysis.focus_tokens[label], analysis.focus_scores[label]) == (found.argmax(), found.max())
 
 
-@given(notes, st.integers(1, 40))
-def test_chunks_change_nothing(pair, ids, chunk):
+@given(notes, st.integers(1, 40), st.booleans())
+def test_chunks_change_nothing(pair, ids, chunk, few_shapes):
     whole = pair[1].analyse(text_of(ids))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(network, "CHUNK_TOKENS", chunk)
+        patch.setattr(network, "LEAST_CHUNK_TOKENS", 1)
+        patch.setattr(pair[1]._network, "_on_gpu", few_shapes)
         chunked = pair[1].analyse(text_of(ids))
     np.testing.assert_allclose(chunked.logits, whole.logits, atol=1e-5)
     assert chunked.pooled.starts.tolist() == whole.pooled.starts.tolist()
+
+
+def test_a_cpu_gets_a_chunk_for_each_thread_and_a_gpu_gets_five_shapes():
+    def shape(tokens, threads=1, few_shapes=False):
+        return network.cut(padded(np.ones(tokens, np.int64)), threads, few_shapes).shape
+
+    assert [shape(300, threads=2), shape(2500, threads=2), shape(9000, threads=2)] == [(1, 308), (2, 1256), (4, 2255)]
+    assert {shape(tokens, few_shapes=True)[1] for tokens in range(1, 20_000, 97)} == {260, 516, 1028, 2052, 4100}
 
 
 def test_of_equal_windows_the_first_wins_across_groups_and_chunks(pair):

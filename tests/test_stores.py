@@ -14,12 +14,13 @@ from exaudit.index.edge import EdgeStore
 from exaudit.index.folder import ModelFolder
 from exaudit.index.index import server_store
 from exaudit.index.keeper import Keeper
-from exaudit.index.keys import fit_projection, project
 from exaudit.index.live import Indexes
 from exaudit.index.selftest import selftest
-from exaudit.index.store import Hit, Point, Search, notes_filter, status_filter
+from exaudit.index.store import Hit, Point, Search, Shortlist, notes_filter, status_filter
 from exaudit.messages import AuditRequest, Note, ScoreRequest, Status
 from exaudit.settings import Settings
+
+A, B, C, D = range(4)
 
 
 @pytest.fixture
@@ -49,57 +50,56 @@ def store(make_store):
     store = make_store(2)
     store.upsert(
         [
-            point(1, (3, 4), note=1, note_labels=["a", "b"], tp=["a"], fp=["b"]),
-            point(2, (0, 1), note=1, note_labels=["a", "b", "c"], tp=["c"]),
-            point(3, (6, 8), note=2, note_labels=["a"], tp=["a"]),
-            point(4, (5, 12), note=3, note_labels=["b"], fn=["b"]),
-            point(5, (0, 20), note=4, note_labels=["0117"], tp=["0117"]),
+            point(1, (3, 4), note=1, note_labels=[A, B], tp=[A], fp=[B]),
+            point(2, (0, 1), note=1, note_labels=[A, B, C], tp=[C]),
+            point(3, (6, 8), note=2, note_labels=[A], tp=[A]),
+            point(4, (5, 12), note=3, note_labels=[B], fn=[B]),
+            point(5, (0, 20), note=4, note_labels=[D], tp=[D]),
         ]
     )
     store.flush()
     return store
 
 
-def nearest(store, label, shortlist=8, excluded=()):
-    filters = [status_filter(label, status, excluded) for status in Status]
-    return store.nearest([Search([0.0, 0.0], [0.0], filters, shortlist)])
+def nearest(store, label, size=8, excluded=(), **options):
+    shortlists = [Shortlist([0.0], status_filter(label, status, excluded), size, **options) for status in Status]
+    return [hits[0] if hits else None for hits in store.nearest([Search([0.0, 0.0], shortlists, limit=1)])]
 
 
 @pytest.mark.parametrize("shortlist", [8, None])
 def test_each_status_has_its_nearest_point_at_its_true_distance(store, shortlist):
-    assert nearest(store, "a", shortlist) == [Hit(1, 5), None, None, Hit(4, 13)]
-    assert nearest(store, "b", shortlist) == [None, Hit(4, 13), Hit(1, 5), Hit(3, 10)]
+    assert nearest(store, A, shortlist) == [Hit(1, 5), None, None, Hit(4, 13)]
+    assert nearest(store, B, shortlist) == [None, Hit(4, 13), Hit(1, 5), Hit(3, 10)]
 
 
 def test_the_shortlist_is_chosen_by_key_under_the_filter(store):
-    assert nearest(store, "a", shortlist=1) == [Hit(1, 5), None, None, Hit(5, 20)]
+    assert nearest(store, A, size=1) == [Hit(1, 5), None, None, Hit(5, 20)]
+    assert nearest(store, A, radius=4.9) == [Hit(1, 5), None, None, Hit(5, 20)]
+    assert nearest(store, A, radius=5.1, graph_width=16) == [Hit(1, 5), None, None, Hit(4, 13)]
 
 
 def test_excluded_notes_are_left_out_of_every_status(store):
-    assert nearest(store, "a", excluded={1, 3}) == [Hit(3, 10), None, None, Hit(5, 20)]
-
-
-def test_labels_match_as_text(store):
-    assert (nearest(store, "0117")[0], nearest(store, "117")[0]) == (Hit(5, 20), None)
+    assert nearest(store, A, excluded={1, 3}) == [Hit(3, 10), None, None, Hit(5, 20)]
 
 
 def test_upserts_repeat_harmlessly_and_deletes_take_whole_notes(store):
-    store.upsert([point(3, (6, 8), note=2, note_labels=["a"], fp=["a"])])
+    store.upsert([point(3, (6, 8), note=2, note_labels=[A], fp=[A])])
     store.upsert([])
     store.delete(notes_filter([1, 99]))
-    assert (store.count(), nearest(store, "a")[:3]) == (3, [None, None, Hit(3, 10)])
+    assert (store.count(), nearest(store, A)[:3]) == (3, [None, None, Hit(3, 10)])
 
 
 def test_an_empty_store_finds_nothing(make_store):
     store = make_store(2)
-    assert (nearest(store, "a"), store.nearest([]), store.count()) == ([None] * 4, [], 0)
+    assert (nearest(store, A), store.nearest([]), store.count()) == ([None] * 4, [], 0)
 
 
 def test_more_vectors_than_one_request_may_hold(make_store):
     store, vectors = make_store(12_400), np.random.default_rng(0).normal(size=(200, 12_400))
-    store.upsert([point(number, vector, number, ["a"], tp=["a"]) for number, vector in enumerate(vectors)])
-    search = Search(vectors[7].tolist(), [vectors[7][0]], [status_filter("a", Status.TRUE_POSITIVE, ())], None)
-    assert (store.count(), store.nearest([search])[0].point) == (200, 7)
+    store.upsert([point(number, vector, number, [A], tp=[A]) for number, vector in enumerate(vectors)])
+    four = [Shortlist([0.0], status_filter(A, Status.TRUE_POSITIVE, ()), 200)] * 4
+    found = store.nearest([Search(vector.tolist(), four, limit=1) for vector in vectors[:22]])
+    assert (store.count(), [hits[0].point for hits in found[::4]]) == (200, list(range(22)))
 
 
 def test_the_live_index_passes_its_selftest_in_every_store(folder, any_store, monkeypatch):
@@ -107,16 +107,6 @@ def test_the_live_index_passes_its_selftest_in_every_store(folder, any_store, mo
     Keeper(ModelFolder(folder), any_store).rebuild()
     agreement = selftest(ModelFolder(folder), Indexes(ModelFolder(folder), any_store), any_store)
     assert (agreement.passed, agreement.searches > 60) == (True, True)
-
-
-@pytest.mark.parametrize("count", [0, 1, 3, 300])
-def test_keys_are_never_farther_apart_than_their_vectors(count):
-    random = np.random.default_rng(count)
-    sample = np.repeat(random.normal(size=(count, 200)), 2, axis=0).astype(np.float32)
-    difference = random.normal(size=(50, 200)).astype(np.float32)
-    keys = project(difference, fit_projection(sample))
-    assert keys.shape == (50, min(128, max(1, 2 * count - 1)))
-    assert (np.linalg.norm(keys, axis=1) <= np.linalg.norm(difference, axis=1)).all()
 
 
 def test_the_alias_follows_the_release_and_the_old_collection_goes(folder, qdrant_server):
@@ -133,7 +123,8 @@ def test_a_collection_is_made_with_the_cluster_settings(stand_in):
         store.create("model", 6200, 128)
     asked = stand_in.created["made"]
     assert (asked.shard_number, asked.replication_factor, asked.write_consistency_factor) == (6, 2, 2)
-    assert asked.vectors_config.params_map.map["exemplar"].memory == wire.Memory.Cold
+    full, key = (asked.vectors_config.params_map.map[name] for name in ("exemplar", "key"))
+    assert (full.memory, asked.hnsw_config.m, key.hnsw_config.m) == (wire.Memory.Cold, 0, 16)
 
 
 @pytest.mark.parametrize(

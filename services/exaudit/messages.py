@@ -132,6 +132,8 @@ class Neighbor:
     logit: float
     provenance: Provenance
     snippet: Snippet | None = None
+    proved: bool = False
+    """Whether it is certain that no precedent of this status is nearer."""
 
 
 @dataclass(frozen=True)

@@ -52,8 +52,8 @@ class Folds:
         for bundle, held_out in zip(bundles, self._held_out, strict=True):
             model, notes = Blade(bundle, self._settings), list(compress(self._task.train, held_out))
             scales.append(self._scale(model, final))
-            rows = on_disk((scales[-1] * model.analyse(note.text).logits for note in notes), work)
-            logits |= zip((text_digest(note.text) for note in notes), rows, strict=True)
+            scored = on_disk((scales[-1] * model.analyse(note.text).logits for note in notes), work)
+            logits |= zip((text_digest(note.text) for note in notes), scored, strict=True)
         for bundle in bundles:
             bundle.fold_logits = logits
         audits = [self._audit(fold, bundle, work / "audits") for fold, bundle in enumerate(bundles)]
@@ -85,6 +85,7 @@ class Folds:
         projection = build.learn_projection(model, folder.precedents, progress)
         with closing(Index.create(folder.indexes / "fold", model, projection, self._settings)) as index:
             build.catch_up(index, model, folder.precedents, progress)
+            index.build_graph()
             for row in rows:
                 note, patient = task.train[row], self._patients[row]
                 audits.append(observe(note, model.analyse(note.text), patient, model, index, folder.precedents))

@@ -59,7 +59,9 @@ def pool_graph(embeddings: Floats, weights: Sequence[Floats], bias: Floats) -> b
         """[distinct words x width, filters] Row (slot * width + k) is that word at position k of a window."""
         columns = graph.constant(block.transpose(2, 1, 0).reshape(block.shape[2], -1))
         known = graph("Gather", graph("MatMul", common_vectors, columns), common)
-        return graph("Reshape", graph("Concat", known, graph("MatMul", rare_vectors, columns), axis=0), [-1, len(block)])
+        return graph(
+            "Reshape", graph("Concat", known, graph("MatMul", rare_vectors, columns), axis=0), [-1, len(block)]
+        )
 
     maxima, starts = [], []
     for weight in weights:

@@ -5,6 +5,7 @@ The figures that training needs take `Gold`, and read their matrices a block at 
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,7 +19,7 @@ from exaudit_trainer.matrices import row_blocks, sparse_gold
 RANKS = (1, 5, 8, 15)
 MISSED = np.float32(-1e30)
 """The logit of a gold label that the model does not know: never predicted, and never found by a ranking."""
-Gold = Bools | csr_array
+Gold: TypeAlias = Bools | csr_array
 """It may have more columns than the logits, for such labels."""
 
 

@@ -186,7 +186,9 @@ class Run:
                 watch(phase, model)
         return model
 
-    def _add_phrases(self, network: MultiBlade, work: Path, even_if_no_better: bool) -> tuple[MultiBlade, PhraseTable | None]:
+    def _add_phrases(
+        self, network: MultiBlade, work: Path, even_if_no_better: bool
+    ) -> tuple[MultiBlade, PhraseTable | None]:
         task, gold = self._task, sparse_gold(self._task.dev, self._task.names)
         phrases = learn_phrases(task.train, task.labels, self._preset.tokenizer, self._seed, self._progress)
         best_phrases = on_disk((self._best_phrases(phrases, note.text) for note in task.dev), work)

@@ -60,7 +60,7 @@ class Auditor:
     def audit_in(self, index: Index, request: AuditRequest, disclose: Disclose = disclose_all) -> Result:
         unknown: tuple[str, ...] = ()
         if request.bill:
-            billed, unknown = in_models_spelling(request.bill.labels, index.ledger.labels())
+            billed, unknown = in_models_spelling(request.bill.labels, list(index.labels))
             request = replace(request, bill=Bill(billed), labels=(*request.labels, *billed))
         findings, precedents = self._recall_or_find(index, request)
         with metrics.stage("disclosure"):
@@ -151,6 +151,7 @@ def _neighbor(match: Match, weight: float, note: Note | None) -> Neighbor:
         logit=match.entry.logit,
         provenance=match.entry.provenance,
         snippet=snippet(note.text, match.entry.start, match.entry.end) if note else None,
+        proved=match.proved,
     )
 
 

@@ -15,7 +15,7 @@ from exaudit.index.retired import retired_codes
 from exaudit.messages import AuditRequest, Result
 from exaudit.validation import adapter_for
 
-_CACHE_FORMAT = 2
+_CACHE_FORMAT = 3
 
 
 @dataclass(frozen=True)

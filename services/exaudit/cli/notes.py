@@ -76,7 +76,7 @@ def audit(
     min_weight: Annotated[float, typer.Option(help="The t of the rule exadr_t.")] = 0.0,
     target_precision: Annotated[float, typer.Option(min=0.5, max=0.99, help="That accepted codes must have.")] = 0.9,
     bill: Annotated[bool, typer.Option("--bill", help="Check each note's own labels as its bill.")] = False,
-    exact: Annotated[bool, typer.Option("--exact", help="Compare every full vector. Slower; never misses.")] = False,
+    exact: Annotated[bool, typer.Option("--exact", help="Prove each neighbour the nearest. Slower.")] = False,
     by_encounter: Encounters = False,
     device: Device = None,
     output: OutputFormat = None,

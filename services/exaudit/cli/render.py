@@ -95,6 +95,7 @@ def print_suspect(suspect: "Suspect") -> None:
 def _print_neighbor(neighbor: Neighbor) -> None:
     style = _STATUS_STYLES[neighbor.status]
     figures = f"weight {neighbor.weight:.2f}, distance {neighbor.distance:.1f}, logit {neighbor.logit:+.1f}"
+    figures += ", proved nearest" if neighbor.proved else ""
     source = f"{one_line(neighbor.note_id)} ({neighbor.provenance.replace('_', ' ')})".strip()
     _print(Text.assemble((f"{neighbor.status.replace('_', ' '):14}", style), (f"  {figures}  {source}", "dim")), 6)
     if neighbor.snippet:

@@ -1,5 +1,6 @@
 """Filling an index from a model and the precedents, and checking it before it is served."""
 
+import math
 import random
 from collections.abc import Iterator
 
@@ -8,29 +9,28 @@ import numpy as np
 from exaudit.errors import Damaged
 from exaudit.index.exemplars import IndexedNote, index_notes
 from exaudit.index.index import Index
-from exaudit.index.keys import fit_projection
-from exaudit.index.precedents import Precedents
+from exaudit.index.keys import Projection
+from exaudit.index.precedents import PAGE, Precedents
 from exaudit.index.store import REBUILD
 from exaudit.model.arrays import Floats
 from exaudit.model.blade import Blade
 from exaudit.progress import Progress
 
-PROJECTION_EXEMPLARS, PROJECTION_NOTES = 2000, 1000
-"""The key's directions come from this many exemplars, or from this many notes if they have fewer."""
+PROJECTION_EXEMPLARS, PROJECTION_NOTES = 3000, 1000
+"""The key's directions come from a few exemplars each of many notes, since half of an exemplar is its note's."""
 VERIFIED_NOTES = 8
 
 
-def learn_projection(model: Blade, precedents: Precedents, progress: Progress) -> Floats:
-    numbers = sample_numbers(precedents, PROJECTION_NOTES)
+def learn_projection(model: Blade, precedents: Precedents, progress: Progress) -> Projection:
+    numbers, chance = sample_numbers(precedents, PROJECTION_NOTES), random.Random(0)
+    each = math.ceil(PROJECTION_EXEMPLARS / max(len(numbers), 1))
     vectors: list[Floats] = []
     for done, note in enumerate(notes_by_number(model, precedents, numbers)):
         progress("fitting keys", done, len(numbers))
-        vectors += [exemplar.vector for exemplar in note.exemplars]
-        if len(vectors) >= PROJECTION_EXEMPLARS:
-            break
+        # A copy lets go of the note's other vectors.
+        vectors += [one.vector.copy() for one in chance.sample(note.exemplars, min(each, len(note.exemplars)))]
     progress("fitting keys", len(numbers), len(numbers))
-    sample = np.array(vectors[:PROJECTION_EXEMPLARS], dtype=np.float32)
-    return fit_projection(sample.reshape(-1, model.bundle.settings.exemplar_dimensions))
+    return Projection.fit(np.array(vectors, dtype=np.float32).reshape(-1, model.bundle.settings.exemplar_dimensions))
 
 
 def catch_up(index: Index, model: Blade, precedents: Precedents, progress: Progress) -> None:
@@ -39,7 +39,7 @@ def catch_up(index: Index, model: Blade, precedents: Precedents, progress: Progr
     total = precedents.count_changes(after)
     for page in precedents.changes(after):
         progress("indexing", done, max(total, done + len(page)))
-        index.replace([precedent.number for precedent in page], list(index_notes(model, page)), page[-1].sequence)
+        index.replace([precedent.number for precedent in page], index_notes(model, page), page[-1].sequence)
         done += len(page)
     progress("indexing", done, done)
 
@@ -64,4 +64,5 @@ def sample_numbers(precedents: Precedents, count: int) -> list[int]:
 
 
 def notes_by_number(model: Blade, precedents: Precedents, numbers: list[int]) -> Iterator[IndexedNote]:
-    return index_notes(model, (precedent for number in numbers for precedent in precedents.fetch([number])))
+    for first in range(0, len(numbers), PAGE):
+        yield from index_notes(model, precedents.fetch(numbers[first : first + PAGE]))

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import qdrant_edge as edge
 from filelock import BaseFileLock, FileLock, Timeout
@@ -24,20 +25,23 @@ class EdgeStore:
 
     @classmethod
     def create(cls, path: Path, dimensions: int, key_dimensions: int) -> "EdgeStore":
+        scanned = store.scan_kilobytes(key_dimensions)
+        graph = edge.HnswIndexConfig(store.GRAPH_LINKS, store.GRAPH_BUILD_WIDTH, scanned, payload_m=0)
         config = edge.EdgeConfig(
             vectors={
                 FULL_VECTOR: edge.EdgeVectorParams(dimensions, edge.Distance.Euclid, memory=edge.Memory.Cold),
-                KEY_VECTOR: edge.EdgeVectorParams(key_dimensions, edge.Distance.Euclid),
+                KEY_VECTOR: edge.EdgeVectorParams(key_dimensions, edge.Distance.Euclid, hnsw_config=graph),
             },
+            hnsw_config=edge.HnswIndexConfig(0, store.GRAPH_BUILD_WIDTH, scanned, payload_m=0),
+            optimizers=edge.EdgeOptimizersConfig(indexing_threshold=scanned),
             # A log would hold every vector twice, and the index replays from the precedents anyway.
             wal_enabled=False,
         )
         make_private_folder(path)
         with _owning(path) as lock, _translating(path):
             shard = edge.EdgeShard.create(str(path), config)
-            shard.update(edge.UpdateOperation.create_field_index(store.NOTE_FIELD, edge.PayloadSchemaType.Integer))
-            for field in store.KEYWORD_FIELDS:
-                shard.update(edge.UpdateOperation.create_field_index(field, edge.PayloadSchemaType.Keyword))
+            for field in store.FIELDS:
+                shard.update(edge.UpdateOperation.create_field_index(field, edge.IntegerIndexParams(range=False)))
             shard.flush()
             return cls(shard, path, lock)
 
@@ -57,11 +61,20 @@ class EdgeStore:
         with _translating(self._path):
             self._shard.update(edge.UpdateOperation.delete_points_by_filter(_filter(which)))
 
-    def nearest(self, searches: Sequence[Search]) -> list[Hit | None]:
-        # Edge holds the GIL during a call, so one call for each label lets other threads in between.
-        with _translating(self._path):
-            found = [hits for search in searches for hits in self._shard.query_batch(_requests(search))]
-        return [Hit(int(hits[0].id), hits[0].score) if hits else None for hits in found]
+    def nearest(self, searches: Sequence[Search]) -> list[list[Hit]]:
+        replies = []
+        for batch in store.search_batches(searches):
+            requests = edge.QueryBatchRequest([request for search in batch for request in _requests(search)])
+            with _translating(self._path):
+                replies += self._shard.query_batch(requests)
+        return [[Hit(int(hit.id), hit.score) for hit in hits] for hits in replies]
+
+    def build_graph(self) -> None:
+        """Edge writes the points anew to do so, and lets no other thread run meanwhile."""
+        if self.count() >= store.GRAPH_FROM_POINTS:
+            with _translating(self._path):
+                self._shard.optimize()
+                self._shard.flush()
 
     def count(self) -> int:
         with _translating(self._path):
@@ -126,21 +139,27 @@ def _translating(path: Path) -> Iterator[None]:
         raise damaged(path, store.REBUILD) from error
 
 
-def _requests(search: Search) -> edge.QueryBatchRequest:
-    full, key = edge.Query.Nearest(search.vector, FULL_VECTOR), edge.Query.Nearest(search.key, KEY_VECTOR)
-    scan = edge.SearchParams(exact=True)
-
-    def request(which: edge.Filter) -> edge.QueryRequest:
-        if search.shortlist is None:
-            return edge.QueryRequest(limit=1, query=full, filter=which, params=scan)
-        shortlist = edge.Prefetch(limit=search.shortlist, query=key, filter=which, params=scan)
-        return edge.QueryRequest(limit=1, query=full, prefetches=[shortlist])
-
-    return edge.QueryBatchRequest([request(_filter(which)) for which in search.filters])
+def _requests(search: Search) -> Iterator[edge.QueryRequest]:
+    full, scan = edge.Query.Nearest(search.vector, FULL_VECTOR), edge.SearchParams(exact=True)
+    # A label's own points crowd around the query and fail the filter. ACORN steps over them.
+    acorn = edge.AcornSearchParams(enable=True, max_selectivity=1)
+    for one in search.shortlists:
+        which = _filter(one.filter)
+        if one.size is None:
+            yield edge.QueryRequest(limit=search.limit, query=full, filter=which, params=scan)
+        else:
+            key = edge.Query.Nearest(one.key, KEY_VECTOR)
+            params = edge.SearchParams(hnsw_ef=one.graph_width, acorn=acorn) if one.graph_width else scan
+            by_key = edge.Prefetch(limit=one.size, query=key, filter=which, params=params, score_threshold=one.radius)
+            yield edge.QueryRequest(limit=search.limit, query=full, prefetches=[by_key])
 
 
 def _filter(which: Filter) -> edge.Filter:
     def conditions(matches: Sequence[store.AnyOf]) -> "list[edge.ConditionType] | None":
-        return [edge.FieldCondition(match.field, edge.MatchAny(match.values)) for match in matches] or None
+        return [edge.FieldCondition(match.field, _match(list(match.values))) for match in matches] or None
 
     return edge.Filter(must=conditions(which.must), must_not=conditions(which.must_not))
+
+
+def _match(values: list[Any]) -> edge.MatchValue | edge.MatchAny:
+    return edge.MatchValue(values[0]) if len(values) == 1 else edge.MatchAny(values)

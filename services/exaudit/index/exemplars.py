@@ -1,6 +1,7 @@
 """What one precedent contributes to an index: a vector for each label that is gold or predicted in it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,11 +38,12 @@ class IndexedNote:
         return {label: status for exemplar in self.exemplars for label, status in exemplar.statuses.items()}
 
 
-def index_notes(model: Blade, precedents: Iterable[Precedent]) -> Iterator[IndexedNote]:
-    """Leaves out forgotten notes, and those in which this model's tokenizer finds no word."""
-    for precedent in precedents:
-        if precedent.note and model.tokenizer.has_words(precedent.note.text):
-            yield _index_note(model, precedent, precedent.note)
+def index_notes(model: Blade, precedents: Iterable[Precedent]) -> list[IndexedNote]:
+    """For a page of precedents. Leaves out forgotten notes, and those in which this model's tokenizer finds no word."""
+    readable = [(one, one.note) for one in precedents if one.note and model.tokenizer.has_words(one.note.text)]
+    # Two at a time, so that the threads have one note's arithmetic to do while Python works on the other.
+    with ThreadPoolExecutor(min(2, model.threads)) as executor:
+        return list(executor.map(lambda pair: _index_note(model, *pair), readable))
 
 
 def _index_note(model: Blade, precedent: Precedent, note: CodedNote) -> IndexedNote:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,10 +16,11 @@ import numpy as np
 from exaudit.errors import Damaged, WrongState
 from exaudit.index import store
 from exaudit.index.edge import EdgeStore, holding
-from exaudit.index.exemplars import Exemplar, IndexedNote
-from exaudit.index.keys import project
+from exaudit.index.exemplars import IndexedNote
+from exaudit.index.keys import Projection
 from exaudit.index.ledger import Entry, Ledger
-from exaudit.index.store import Point, Search, Store
+from exaudit.index.search import Finder
+from exaudit.index.store import Label, Point, Store
 from exaudit.messages import Status
 from exaudit.model.arrays import Floats
 from exaudit.model.blade import Blade
@@ -29,11 +31,10 @@ if TYPE_CHECKING:
     from exaudit.index.server import ServerStore
 
 MANIFEST, LEDGER, PROJECTION, SHARD = "index.json", "ledger.sqlite", "projection.npy", "shard"
-SHORTLIST = 64
-"""How many of the nearest keys are compared in full."""
 
 
 class IndexManifest(Record):
+    newest_format = 2
     fix = store.REBUILD
 
     model_version: str
@@ -55,26 +56,35 @@ class Match:
     status: Status
     distance: float
     entry: Entry
+    proved: bool = False
 
 
 class Index:
-    def __init__(self, path: Path, manifest: IndexManifest, projection: Floats, points: Store) -> None:
+    def __init__(self, path: Path, manifest: IndexManifest, projection: Projection, points: Store) -> None:
         self.path, self.id = path, path.name
         self.manifest = manifest
         self.ledger = Ledger(path / LEDGER)
         self.store = points
         self._projection = projection
+        self._counted: int | None = None
+
+    @cached_property
+    def labels(self) -> dict[str, Label]:
+        """The model's, each with what stands for it in a payload."""
+        return {label: at if self.manifest.format > 1 else label for at, label in enumerate(self.ledger.labels())}
 
     @classmethod
-    def create(cls, path: Path, model: Blade, projection: Floats, settings: Settings) -> "Index":
+    def create(cls, path: Path, model: Blade, projection: Projection, settings: Settings) -> "Index":
         make_private_folder(path)
+        columns = projection.columns()
         with replacing(path / PROJECTION) as file:
-            np.save(file, projection, allow_pickle=False)
+            np.save(file, columns, allow_pickle=False)
         manifest = IndexManifest(
+            format=IndexManifest.newest_format,
             model_version=model.model_version,
             created=datetime.now(UTC),
-            dimensions=projection.shape[0],
-            key_dimensions=projection.shape[1],
+            dimensions=columns.shape[0],
+            key_dimensions=columns.shape[1],
             projection_checksum=hashlib.sha256((path / PROJECTION).read_bytes()).hexdigest(),
             collection=settings.qdrant_url and f"{settings.qdrant_alias}_{path.name}",
         )
@@ -112,24 +122,28 @@ class Index:
             self.store.upsert(self._points(note))
         self.store.flush()
         self.ledger.replace(numbers, notes, sequence)
+        self._counted = None
+
+    def build_graph(self) -> None:
+        # A shard of format 1 has Qdrant's defaults, and would link its full vectors too.
+        if self.manifest.format > 1:
+            self.store.build_graph()
 
     def search(
         self, labels: Sequence[str], vectors: Floats, excluded: Collection[int], exact: bool
     ) -> tuple[list[list[Match]], set[int]]:
         """Each label's matches; and the notes that were hit in mid-change, which the caller should search without."""
-        searches = [
-            Search(vector, key, [store.status_filter(label, s, excluded) for s in Status], None if exact else SHORTLIST)
-            for label, vector, key in zip(labels, vectors.tolist(), self._keys(vectors), strict=True)
-        ]
-        asked = [(row, status) for row in range(len(labels)) for status in Status]
-        hits = [(*question, hit) for question, hit in zip(asked, self.store.nearest(searches), strict=True) if hit]
+        points = self._counted = self._counted or self.ledger.count_exemplars()
+        finder = Finder(self.store, self._projection, points)
+        found = finder.find([self.labels[label] for label in labels], self._matrix(vectors), excluded, exact)
+        hits = [(row, status, one.hit) for row, four in enumerate(found) for status, one in four.items() if one.hit]
         entries = self.ledger.look_up([(hit.point, labels[row]) for row, _, hit in hits])
 
         matches: list[list[Match]] = [[] for _ in labels]
         unsettled = set()
         for (row, status, hit), entry in zip(hits, entries, strict=True):
             if entry:
-                matches[row].append(Match(status, hit.distance, entry))
+                matches[row].append(Match(status, hit.distance, entry, found[row][status].proved))
             else:
                 unsettled.add(store.note_of(hit.point))
         return matches, unsettled
@@ -140,20 +154,24 @@ class Index:
         message = f"Index {self.id} has {stored:,} of its {expected:,} exemplars; {store.REBUILD}."
         return Damaged("STORAGE_DAMAGED", message) if stored != expected else None
 
-    def _keys(self, vectors: Floats) -> list[list[float]]:
-        keys: list[list[float]] = project(vectors.reshape(-1, self.manifest.dimensions), self._projection).tolist()
-        return keys
+    def _matrix(self, vectors: Floats) -> Floats:
+        """Also when there are none."""
+        return vectors.reshape(-1, self.manifest.dimensions)
 
     def _points(self, note: IndexedNote) -> list[Point]:
-        keys = self._keys(np.array([exemplar.vector for exemplar in note.exemplars]))
-        return [_point(note, exemplar, key) for exemplar, key in zip(note.exemplars, keys, strict=True)]
-
-
-def _point(note: IndexedNote, exemplar: Exemplar, key: list[float]) -> Point:
-    payload: dict[str, int | list[str]] = {store.NOTE_FIELD: note.number, store.NOTE_LABELS_FIELD: list(note.statuses)}
-    for status, field in store.STATUS_FIELDS.items():
-        payload[field] = [label for label, found in exemplar.statuses.items() if found == status]
-    return Point(exemplar.point, {store.FULL_VECTOR: exemplar.vector.tolist(), store.KEY_VECTOR: key}, payload)
+        keys = self._projection.keys(self._matrix(np.array([exemplar.vector for exemplar in note.exemplars]))).tolist()
+        note_labels = [self.labels[label] for label in note.statuses]
+        points = []
+        for exemplar, key in zip(note.exemplars, keys, strict=True):
+            payload: dict[str, int | list[Label]] = {
+                store.NOTE_FIELD: note.number,
+                store.NOTE_LABELS_FIELD: note_labels,
+            }
+            for status, field in store.STATUS_FIELDS.items():
+                payload[field] = [self.labels[label] for label, found in exemplar.statuses.items() if found == status]
+            vectors = {store.FULL_VECTOR: exemplar.vector.tolist(), store.KEY_VECTOR: key}
+            points.append(Point(exemplar.point, vectors, payload))
+        return points
 
 
 def destroy_index(path: Path, manifest: IndexManifest | None, settings: Settings) -> None:
@@ -193,12 +211,11 @@ def _open_store(path: Path, manifest: IndexManifest, settings: Settings) -> Stor
     return server
 
 
-def _read_projection(path: Path, manifest: IndexManifest) -> Floats:
+def _read_projection(path: Path, manifest: IndexManifest) -> Projection:
     try:
         content = path.read_bytes()
     except FileNotFoundError:
         content = b""
     if hashlib.sha256(content).hexdigest() != manifest.projection_checksum:
         raise damaged(path, store.REBUILD)
-    projection: Floats = np.load(io.BytesIO(content), allow_pickle=False)
-    return projection
+    return Projection.from_columns(np.load(io.BytesIO(content), allow_pickle=False), has_centre=manifest.format > 1)

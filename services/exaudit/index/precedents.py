@@ -38,7 +38,7 @@ INSERT INTO folder VALUES (randomblob(32))
 """
 _COLUMNS = "number, sequence, forgotten, text, note_id, patient_id, encounter_id, labels, provenance"
 _NEXT_SEQUENCE = "(SELECT coalesce(max(sequence), 0) + 1 FROM notes)"
-_PAGE, _BATCH = 64, 256
+PAGE, _BATCH = 64, 256
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ class Precedents:
 
     def changes(self, after: int) -> Iterator[list[Precedent]]:
         """Pages of the rows changed since `after`, oldest first. No lock is held between pages."""
-        query = f"SELECT {_COLUMNS} FROM notes WHERE sequence > ? ORDER BY sequence LIMIT {_PAGE}"
+        query = f"SELECT {_COLUMNS} FROM notes WHERE sequence > ? ORDER BY sequence LIMIT {PAGE}"
         while True:
             with self._database.reading() as connection:
                 page = [_precedent(*row) for row in connection.execute(query, (after,))]

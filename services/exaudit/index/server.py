@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import grpc
@@ -42,15 +43,21 @@ class ServerStore:
         self._client, self._collection, self._settings = connect(settings), collection, settings
 
     def create(self, model_version: str, dimensions: int, key_dimensions: int) -> None:
-        def vector(size: int, memory: models.Memory) -> models.VectorParams:
-            return models.VectorParams(size=size, distance=models.Distance.EUCLID, memory=memory)
+        def vector(size: int, memory: models.Memory, graph: models.HnswConfigDiff | None) -> models.VectorParams:
+            return models.VectorParams(size=size, distance=models.Distance.EUCLID, memory=memory, hnsw_config=graph)
 
+        graph = models.HnswConfigDiff(
+            m=store.GRAPH_LINKS,
+            ef_construct=store.GRAPH_BUILD_WIDTH,
+            full_scan_threshold=store.scan_kilobytes(key_dimensions),
+            payload_m=0,
+        )
         with _translating():
             self._client.create_collection(
                 self._collection,
                 vectors_config={
-                    FULL_VECTOR: vector(dimensions, models.Memory.COLD),
-                    KEY_VECTOR: vector(key_dimensions, models.Memory.CACHED),
+                    FULL_VECTOR: vector(dimensions, models.Memory.COLD, None),
+                    KEY_VECTOR: vector(key_dimensions, models.Memory.CACHED, graph),
                 },
                 hnsw_config=models.HnswConfigDiff(m=0),
                 optimizers_config=models.OptimizersConfigDiff(max_segment_size=MAX_SEGMENT_KILOBYTES),
@@ -62,9 +69,9 @@ class ServerStore:
                 write_consistency_factor=self._settings.qdrant_replicas,
                 metadata={"model_version": model_version},
             )
-            self._client.create_payload_index(self._collection, store.NOTE_FIELD, models.PayloadSchemaType.INTEGER)
-            for field in store.KEYWORD_FIELDS:
-                self._client.create_payload_index(self._collection, field, models.PayloadSchemaType.KEYWORD)
+            by_value = models.IntegerIndexParams(type=models.IntegerIndexType.INTEGER, lookup=True, range=False)
+            for field in store.FIELDS:
+                self._client.create_payload_index(self._collection, field, by_value)
 
     def exists(self) -> bool:
         with _translating():
@@ -104,15 +111,18 @@ class ServerStore:
         with _translating():
             self._client.delete(self._collection, models.FilterSelector(filter=_filter(which)), wait=True)
 
-    def nearest(self, searches: Sequence[Search]) -> list[Hit | None]:
-        requests = [_request(search, which) for search in searches for which in search.filters]
+    def nearest(self, searches: Sequence[Search]) -> list[list[Hit]]:
         found = []
-        for batch in in_batches(requests, len(searches[0].vector) if searches else 1):
+        for batch in store.search_batches(searches):
+            requests = [request for search in batch for request in _requests(search)]
             seconds = math.ceil(current_call().seconds_left(at_most=self._settings.qdrant_timeout))
             with _translating():
-                replies = self._client.query_batch_points(self._collection, batch, timeout=seconds)
+                replies = self._client.query_batch_points(self._collection, requests, timeout=seconds)
             found += [reply.points for reply in replies]
-        return [Hit(int(hits[0].id), hits[0].score) if hits else None for hits in found]
+        return [[Hit(int(hit.id), hit.score) for hit in hits] for hits in found]
+
+    def build_graph(self) -> None:
+        """The server does so by itself, in the background."""
 
     def count(self) -> int:
         with _translating():
@@ -125,21 +135,28 @@ class ServerStore:
         self._client.close()
 
 
-def _request(search: Search, which: Filter) -> models.QueryRequest:
-    scan = models.SearchParams(exact=True)
-    if search.shortlist is None:
-        return models.QueryRequest(limit=1, query=search.vector, using=FULL_VECTOR, filter=_filter(which), params=scan)
-    shortlist = models.Prefetch(
-        limit=search.shortlist, query=search.key, using=KEY_VECTOR, filter=_filter(which), params=scan
-    )
-    return models.QueryRequest(limit=1, query=search.vector, using=FULL_VECTOR, prefetch=shortlist)
+def _requests(search: Search) -> Iterator[models.QueryRequest]:
+    scan, acorn = models.SearchParams(exact=True), models.AcornSearchParams(enable=True, max_selectivity=1)
+    by_vector = partial(models.QueryRequest, limit=search.limit, query=search.vector, using=FULL_VECTOR)
+    for one in search.shortlists:
+        which = _filter(one.filter)
+        if one.size is None:
+            yield by_vector(filter=which, params=scan)
+        else:
+            by_key = partial(models.Prefetch, query=one.key, using=KEY_VECTOR, filter=which, score_threshold=one.radius)
+            params = models.SearchParams(hnsw_ef=one.graph_width, acorn=acorn) if one.graph_width else scan
+            yield by_vector(prefetch=by_key(limit=one.size, params=params))
 
 
 def _filter(which: Filter) -> models.Filter:
     def conditions(matches: Sequence[store.AnyOf]) -> list[models.Condition] | None:
-        return [models.FieldCondition(key=m.field, match=models.MatchAny(any=m.values)) for m in matches] or None
+        return [models.FieldCondition(key=match.field, match=_match(list(match.values))) for match in matches] or None
 
     return models.Filter(must=conditions(which.must), must_not=conditions(which.must_not))
+
+
+def _match(values: list[Any]) -> models.MatchValue | models.MatchAny:
+    return models.MatchValue(value=values[0]) if len(values) == 1 else models.MatchAny(any=values)
 
 
 @contextmanager

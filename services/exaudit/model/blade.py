@@ -52,6 +52,7 @@ class Blade:
         self.bundle = bundle
         self.model_version = bundle.model_version
         self.tokenizer = bundle.settings.tokenizer
+        self.threads = settings.threads
         self.labels = bundle.labels
         self.label_numbers = {info.label: number for number, info in enumerate(self.labels)}
         self._vocabulary = bundle.vocabulary

@@ -132,13 +132,12 @@ class Bundle:
         """For each training note's digest, the logits of the fold that did not see it. Empty without folds."""
         if FOLD_LOGITS not in self.manifest.checksums:
             return {}
-        self._check(FOLD_LOGITS)
         # Mapped and not read: at full size it is larger than the rest of the bundle.
-        rows = np.asarray(np.load(self.path / FOLD_LOGITS, mmap_mode="r", allow_pickle=False))
+        rows = np.asarray(np.load(self.file(FOLD_LOGITS), mmap_mode="r", allow_pickle=False))
         return dict(zip(sorted(self.trained_on), rows, strict=True))
 
     def array(self, part: str) -> Floats:
-        array: Floats = np.load(io.BytesIO(self.read(part)), allow_pickle=False)
+        array: Floats = np.load(self.file(part), allow_pickle=False)
         return array
 
     def read(self, part: str) -> bytes:
@@ -152,9 +151,10 @@ class Bundle:
 
     def verify(self) -> None:
         for part in self.manifest.checksums:
-            self._check(part)
+            self.file(part)
 
-    def _check(self, part: str) -> None:
+    def file(self, part: str) -> Path:
+        """Of a large part, checked without holding it."""
         try:
             with (self.path / part).open("rb") as file:
                 found = hashlib.file_digest(file, "sha256").hexdigest()
@@ -162,6 +162,7 @@ class Bundle:
             raise self._damaged(part) from None
         if found != self.manifest.checksums.get(part):
             raise self._damaged(part)
+        return self.path / part
 
     def _digests(self, part: str) -> frozenset[bytes]:
         return frozenset(map(bytes.fromhex, json.loads(self.read(part))))

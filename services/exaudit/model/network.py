@@ -8,6 +8,7 @@ import math
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,8 @@ class Pooled:
 class Network:
     def __init__(self, bundle: Bundle, settings: Settings) -> None:
         # The pool's steps are too small to share out, so each thread takes a chunk of the note instead.
-        self._pool = open_session(bundle.read(POOL), settings, threads=1)
-        self._head, self._windows = (open_session(bundle.read(part), settings) for part in (HEAD, WINDOWS))
+        self._pool = open_session(bundle.file(POOL), settings, threads=1)
+        self._head, self._windows = (open_session(bundle.file(part), settings) for part in (HEAD, WINDOWS))
         self._on_gpu = settings.device == "cuda"
         self._threads = 1 if self._on_gpu else settings.threads
         self._executor = ThreadPoolExecutor(self._threads)
@@ -83,7 +84,8 @@ def cut(padded_ids: Ints, threads: int, few_shapes: bool) -> Ints:
     return padded_ids[(np.arange(0, length, size)[:, None] + np.arange(size + PADDING)) % length]
 
 
-def open_session(graph: bytes, settings: Settings, threads: int | None = None) -> onnxruntime.InferenceSession:
+def open_session(graph: Path, settings: Settings, threads: int | None = None) -> onnxruntime.InferenceSession:
+    """From a file, since a session would keep the bytes that it was made from."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or settings.threads
     options.log_severity_level = 4  # failures reach us as exceptions; its own lines would bypass our logging
@@ -94,7 +96,7 @@ def open_session(graph: bytes, settings: Settings, threads: int | None = None) -
     return _cuda_session(graph, options)
 
 
-def _cuda_session(graph: bytes, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
+def _cuda_session(graph: Path, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
     missing = WrongState(
         "CUDA_UNAVAILABLE",
         "CUDA was asked for and cannot be used; install the NVIDIA driver and the [gpu] extra, or use --device cpu.",

@@ -39,15 +39,15 @@ class Tokenizer:
 
     def __call__(self, text: str) -> Tokens:
         remaining = self._matches(text)
-        matches = list(islice(remaining, self.max_tokens))
-        if not matches:
+        spans = list(map(re.Match.span, islice(remaining, self.max_tokens)))
+        if not spans:
             raise InvalidInput("NOTE_HAS_NO_WORDS", _NO_WORDS)
         normalise = str.lower if self.style == "caml" else _fold
-        written = list(map(re.Match.group, matches))
+        written = [text[start:end] for start, end in spans]
         normal = {word: normalise(word) for word in set(written)}
         return Tokens(
             words=list(map(normal.__getitem__, written)),
-            spans=list(map(re.Match.span, matches)),
+            spans=spans,
             truncated=next(remaining, None) is not None,
         )
 

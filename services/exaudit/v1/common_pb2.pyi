@@ -181,7 +181,7 @@ class Snippet(_message.Message):
     def __init__(self, before: _Optional[str] = ..., text: _Optional[str] = ..., after: _Optional[str] = ...) -> None: ...
 
 class Neighbor(_message.Message):
-    __slots__ = ("status", "note_id", "distance", "weight", "logit", "provenance", "snippet")
+    __slots__ = ("status", "note_id", "distance", "weight", "logit", "provenance", "snippet", "proved")
     STATUS_FIELD_NUMBER: _ClassVar[int]
     NOTE_ID_FIELD_NUMBER: _ClassVar[int]
     DISTANCE_FIELD_NUMBER: _ClassVar[int]
@@ -189,6 +189,7 @@ class Neighbor(_message.Message):
     LOGIT_FIELD_NUMBER: _ClassVar[int]
     PROVENANCE_FIELD_NUMBER: _ClassVar[int]
     SNIPPET_FIELD_NUMBER: _ClassVar[int]
+    PROVED_FIELD_NUMBER: _ClassVar[int]
     status: Status
     note_id: str
     distance: float
@@ -196,7 +197,8 @@ class Neighbor(_message.Message):
     logit: float
     provenance: Provenance
     snippet: Snippet
-    def __init__(self, status: _Optional[_Union[Status, str]] = ..., note_id: _Optional[str] = ..., distance: _Optional[float] = ..., weight: _Optional[float] = ..., logit: _Optional[float] = ..., provenance: _Optional[_Union[Provenance, str]] = ..., snippet: _Optional[_Union[Snippet, _Mapping]] = ...) -> None: ...
+    proved: bool
+    def __init__(self, status: _Optional[_Union[Status, str]] = ..., note_id: _Optional[str] = ..., distance: _Optional[float] = ..., weight: _Optional[float] = ..., logit: _Optional[float] = ..., provenance: _Optional[_Union[Provenance, str]] = ..., snippet: _Optional[_Union[Snippet, _Mapping]] = ..., proved: _Optional[bool] = ...) -> None: ...
 
 class RuleResults(_message.Message):
     __slots__ = ("exa_logit", "exa", "only_db", "exadr", "exadr_t")

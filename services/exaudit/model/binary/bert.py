@@ -79,7 +79,7 @@ class Bert(Classifier):
     def __init__(self, bundle: Bundle, settings: Settings) -> None:
         super().__init__(bundle)
         self.chunks_of = Chunker(bundle.read(PIECES), bundle.settings.chunk_pieces)
-        self._encoder = open_session(bundle.read(ENCODER), settings)
+        self._encoder = open_session(bundle.file(ENCODER), settings)
 
     def analyse(self, text: str) -> Rationale:
         with stage("tokens"):

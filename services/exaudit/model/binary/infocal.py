@@ -17,7 +17,7 @@ SELECTOR, PREDICTOR = "selector.onnx", "predictor.onnx"
 class InfoCal(Classifier):
     def __init__(self, bundle: Bundle, settings: Settings) -> None:
         super().__init__(bundle)
-        self._selector, self._predictor = (open_session(bundle.read(part), settings) for part in (SELECTOR, PREDICTOR))
+        self._selector, self._predictor = (open_session(bundle.file(part), settings) for part in (SELECTOR, PREDICTOR))
         self._vocabulary = bundle.vocabulary
 
     def analyse(self, text: str) -> Rationale:

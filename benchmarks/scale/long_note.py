@@ -1,0 +1,27 @@
+"""A very long note against its first tenth. Runs in a process of its own, without PyTorch."""
+
+from contextlib import closing
+
+from benchmarks.scale.audit import SETTINGS
+from benchmarks.scale.measuring import gigabytes, largest_resident_size, race, report
+from exaudit.audit.engine import Engine
+from exaudit.index.folder import ModelFolder
+from exaudit.messages import Note, ScoreRequest
+
+CHARACTERS, REPEATS = 250_000, 15
+
+
+def measure(folder: ModelFolder, text: str, codes: int) -> None:
+    with closing(Engine(folder, SETTINGS)) as engine:
+
+        def score(length: int) -> None:
+            engine.score(ScoreRequest(note=Note(text[:length]), top_k=codes))
+
+        whole, tenth = race((score, [CHARACTERS] * REPEATS), (score, [CHARACTERS // 10] * REPEATS))
+    report(
+        f"  Scoring {CHARACTERS:,} characters",
+        whole,
+        f"a tenth {tenth}",
+        f"{whole.median / tenth.median:.1f} times as long",
+        f"the whole process at most {gigabytes(largest_resident_size())}",
+    )

@@ -1,0 +1,87 @@
+"""Notes as long as a discharge summary, in any number, spliced together from a corpus whose codes have spans.
+
+A note is a few coded passages among many uncoded ones, so words and codes keep the frequencies of the corpus. Passages
+are cut at random, so the words around a code seldom repeat. The notes say nothing about accuracy.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from exaudit.model.tokens import Tokenizer
+from exaudit.notes.note import CodedNote
+
+NOTE_TOKENS = 2500
+CONTEXT_TOKENS, UNCODED_TOKENS = 6, 30
+"""At most: on each side of a code's span, and in an uncoded passage."""
+_WORD_END = re.compile(r"\S*")
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    offsets: list[tuple[int, int]]
+    spans: list[tuple[int, int, str]]
+    """Each marked code's first token, the token after its last, and its label."""
+
+    def passage(self, first: int, end: int) -> str:
+        """With the punctuation that follows it."""
+        return self.text[self.offsets[first][0] : _WORD_END.match(self.text, self.offsets[end - 1][1]).end()]
+
+
+class Recombiner:
+    def __init__(self, notes: Sequence[CodedNote], labels: Collection[str], codes_per_note: int) -> None:
+        sources = [_source(note, labels) for note in notes]
+        self._coded = [(source, first, end) for source in sources for first, end, _ in source.spans]
+        self._uncoded = [(source, first, end) for source in sources for first, end in _uncoded_runs(source)]
+        self._ends = np.cumsum([end - first for _, first, end in self._uncoded])
+        self._codes_per_note = codes_per_note
+
+    def notes(self, name: str) -> Iterator[CodedNote]:
+        """Without end. One name always gives the same notes, and two names give different ones."""
+        return (self.note(f"{name}-{number}") for number in count())
+
+    def note(self, note_id: str, tokens: int = NOTE_TOKENS) -> CodedNote:
+        random = np.random.default_rng(list(note_id.encode()))
+        wanted, labels, passages, length = max(1, random.poisson(self._codes_per_note)), set(), [], 0
+        while length < tokens:
+            source, first, end = self._draw_coded(random) if len(labels) < wanted else self._draw_uncoded(random)
+            end = min(end, first + tokens - length)
+            labels |= {label for start, stop, label in source.spans if first <= start and stop <= end}
+            passages.append(source.passage(first, end))
+            length += end - first
+        random.shuffle(passages)
+        return CodedNote(" ".join(passages), note_id, labels=tuple(sorted(labels)))
+
+    def _draw_coded(self, random: np.random.Generator) -> tuple[Source, int, int]:
+        source, first, end = self._coded[random.integers(len(self._coded))]
+        before, after = random.integers(CONTEXT_TOKENS + 1, size=2)
+        return source, max(first - before, 0), min(end + after, len(source.offsets))
+
+    def _draw_uncoded(self, random: np.random.Generator) -> tuple[Source, int, int]:
+        token = random.integers(self._ends[-1])
+        run = np.searchsorted(self._ends, token, side="right")
+        source, _, end = self._uncoded[run]
+        first = end - (self._ends[run] - token)
+        return source, first, min(first + random.integers(1, UNCODED_TOKENS + 1), end)
+
+
+def _source(note: CodedNote, labels: Collection[str]) -> Source:
+    offsets = Tokenizer()(note.text).spans
+    starts, ends = np.array(offsets).T
+    spans = [
+        (int(np.searchsorted(ends, span.start, side="right")), int(np.searchsorted(starts, span.end)), span.label)
+        for span in note.evidence
+        if span.label in labels
+    ]
+    return Source(note.text, offsets, [span for span in spans if span[0] < span[1]])
+
+
+def _uncoded_runs(source: Source) -> list[list[int]]:
+    uncoded = np.ones(len(source.offsets), bool)
+    for first, end, _ in source.spans:
+        uncoded[first:end] = False
+    return np.flatnonzero(np.diff(uncoded, prepend=False, append=False)).reshape(-1, 2).tolist()

@@ -1,0 +1,66 @@
+"""A trained model and its notes, at each of the paper's sizes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from benchmarks.scale.recombining import Recombiner
+from exaudit.messages import LabelInfo
+from exaudit.model.bundle import Bundle, write_bundle
+from exaudit.notes.corpus import read_corpus, read_every_split
+from exaudit.notes.note import CodedNote
+from exaudit.notes.options import DEFAULT_READING
+from exaudit.progress import no_progress
+from exaudit.settings import Settings
+from exaudit_trainer.presets import PRESETS
+from exaudit_trainer.run import Choices, Run, Task
+
+BASE_EPOCHS, FINE_TUNE_EPOCHS, DEV_NOTES = 14, 10, 32
+
+
+@dataclass(frozen=True)
+class Size:
+    preset: str
+    labels: int
+    codes: int
+    """In an average note of MIMIC-III."""
+
+
+TOP_50, FULL = Size("paper-top50", 50, 6), Size("paper-full", 8921, 18)
+
+
+@dataclass(frozen=True)
+class Subject:
+    size: Size
+    corpus: Path
+    work: Path
+
+    @cached_property
+    def labels(self) -> list[LabelInfo]:
+        """The corpus's commonest. Where it has too few, the rest are never assigned, and cost as much to score."""
+        found = read_corpus(self.corpus, seed=0).labels(self.size.labels)
+        return found + [LabelInfo(label=f"unassigned-{number}") for number in range(len(found), self.size.labels)]
+
+    @cached_property
+    def recombiner(self) -> Recombiner:
+        notes = read_every_split(self.corpus, DEFAULT_READING, None)
+        return Recombiner(notes, {info.label for info in self.labels}, self.size.codes)
+
+    def notes(self, name: str, count: int) -> list[CodedNote]:
+        return list(islice(self.recombiner.notes(name), count))
+
+    def bundle(self) -> Bundle:
+        """The default recipe with the paper's filters, trained once on the real notes and tuned on long ones."""
+        place = self.work / self.size.preset
+        if found := list(place.glob("bundles/*/bundle.json")):
+            return Bundle(found[0].parent)
+        filters = PRESETS[self.size.preset].filters
+        preset = replace(
+            PRESETS["default"], filters=filters, base_epochs=BASE_EPOCHS, fine_tune_epochs=FINE_TUNE_EPOCHS
+        )
+        train, choices = read_corpus(self.corpus, seed=0).train, Choices(preset, top_labels=self.size.labels)
+        task = Task(train, self.notes("dev", DEV_NOTES), [], self.labels, choices)
+        (place / "training").mkdir(parents=True, exist_ok=True)
+        content, _ = Run(task, Settings(), no_progress).fit(place / "training", resume=False)
+        return write_bundle(place / "bundles", content)
