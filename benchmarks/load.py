@@ -121,7 +121,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as root:
         folder = ModelFolder(Path(root) / "model")
         folder.make()
-        Keeper(folder, settings).admit(random_model(50, folder.bundles)[1].model_version)
+        Keeper(folder, settings).admit(random_model(folder.bundles).model_version)
         key = Keys(folder).create("benchmark", [Right.SCORE])
         with (
             Service(folder.path, "--role", "inference", threads=settings.threads) as service,

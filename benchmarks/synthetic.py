@@ -1,4 +1,4 @@
-"""Models of the paper's sizes with random weights, and notes for them. Speed does not depend on what was learnt."""
+"""A top-50 model with random weights, and notes for it. Speed does not depend on what was learnt."""
 
 from pathlib import Path
 
@@ -13,23 +13,22 @@ from exaudit_trainer.export import network_content
 from exaudit_trainer.presets import PRESETS
 
 VOCABULARY = Vocabulary([f"w{number}" for number in range(50_000)])
-NOTE_TOKENS = 2500
-SIZES = {50: "paper-top50", 8921: "paper-full"}
+NOTE_TOKENS, LABELS = 2500, 50
 
 
-def random_model(labels: int, bundles: Path) -> tuple[MultiBlade, Bundle]:
-    preset = PRESETS[SIZES[labels]]
+def random_model(bundles: Path) -> Bundle:
+    preset = PRESETS["paper-top50"]
     torch.manual_seed(0)
     embeddings = torch.randn(len(VOCABULARY), preset.embedding_size) / 5
     embeddings[PADDING_ID] = 0
-    model = MultiBlade(embeddings, preset.filters, labels).eval()
+    model = MultiBlade(embeddings, preset.filters, LABELS).eval()
     with torch.no_grad():
         # As in a trained model, few tokens are evidence and few labels are predicted.
-        model.local_head.bias[:labels] = -0.1
-        model.global_head.bias[:labels] = -5
+        model.local_head.bias[:LABELS] = -0.1
+        model.global_head.bias[:LABELS] = -5
     settings = ModelSettings(preset=preset.name, tokenizer=Tokenizer(), filters=preset.filters)
-    names = [LabelInfo(label=f"L{number}") for number in range(labels)]
-    return model, write_bundle(bundles, network_content(model, settings, VOCABULARY, names))
+    names = [LabelInfo(label=f"L{number}") for number in range(LABELS)]
+    return write_bundle(bundles, network_content(model, settings, VOCABULARY, names))
 
 
 def zipf_notes(count: int, seed: int = 0) -> list[str]:

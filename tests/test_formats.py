@@ -13,7 +13,7 @@ from exaudit.review.entries import Entries
 FIXTURES = Path(__file__).with_name("fixtures")
 
 
-@pytest.fixture(params=["format-1", "format-2"])
+@pytest.fixture(params=["format-1", "format-2", "format-3"])
 def answers(request, tmp_path, monkeypatch):
     with tarfile.open(FIXTURES / f"{request.param}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")

@@ -1,12 +1,17 @@
 """One contract for the job queue, in a file and in Redis."""
 
+import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
-from exaudit.errors import ExauditError
+from exaudit.errors import Cancelled, ExauditError
 from exaudit.index.folder import ModelFolder
+from exaudit.index.keeper import LINKING
+from exaudit.jobs import child
 from exaudit.jobs import queue as queue_module
+from exaudit.jobs.lease import cancellation
 from exaudit.jobs.queue import Queue
 from exaudit.jobs.storage import open_job_storage
 from exaudit.messages import Job, JobKind, JobState
@@ -99,3 +104,17 @@ def test_an_acknowledged_job_outlives_redis(redis_server, tmp_path):
 def test_a_wrong_password_is_named(redis_server, tmp_path):
     with pytest.raises(ExauditError, match="EXAUDIT_REDIS_PASSWORD"):
         open_queue(tmp_path, redis_server.settings | {"redis_password": "wrong"}).newest_first()
+
+
+def test_a_build_notices_a_cancellation_while_it_links_keys(monkeypatch):
+    monkeypatch.setattr(child, "POLL_SECONDS", 0.01)
+    ours, theirs = multiprocessing.Pipe()
+    theirs.send((LINKING, 0, 1))
+    answers = iter([None, None, cancellation()])
+
+    def progress(stage, done, total):
+        if error := next(answers):
+            raise error
+
+    with closing(ours), closing(theirs), pytest.raises(Cancelled):
+        child._relay(ours, progress)

@@ -101,8 +101,9 @@ def test_a_linked_index_is_searched_changed_and_opened_again(tmp_path, monkeypat
         assert all(right for right, _ in judged(index, notes, queries, exact=False))
         added = one_exemplar_notes(queries + np.float32(0.01), first=899)
         index.replace([*range(300), *(note.number for note in added)], added)
+    (left_by_a_kill := tmp_path / "index/shard/temp_segments/segment_builder_1").mkdir()
     with closing(Index.open(tmp_path / "index", "model", Settings())) as index:
-        assert index.missing_points() is None
+        assert (index.missing_points(), left_by_a_kill.exists()) == (None, False)
         assert all(right for right, _ in judged(index, notes[300:899] + added, queries, exact=False))
 
 

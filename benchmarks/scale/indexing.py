@@ -9,12 +9,12 @@ from benchmarks.scale.measuring import disk_use, gigabytes, peak_memory, report
 from exaudit.index.calibration import stored
 from exaudit.index.folder import ModelFolder
 from exaudit.index.index import LEDGER
-from exaudit.index.keeper import Keeper
+from exaudit.index.keeper import LINKING, Keeper
 from exaudit.settings import Settings
 
 CALIBRATING_NOTES = 100
 """In a real corpus few notes are held out. Here all are, and auditing 2,000 would hide how indexing grows."""
-GROWING_STAGES = ("indexing", "linking keys")
+GROWING_STAGES = ("indexing", LINKING)
 
 
 def build(folder: ModelFolder, model_version: str) -> float:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ from exaudit.index import store
 from exaudit.index.store import FULL_VECTOR, KEY_VECTOR, Filter, Hit, Point, Search
 from exaudit.storage import damaged, make_private_folder
 
+UNFINISHED_SEGMENTS = "temp_segments"
 HANDOVER_SECONDS = 3
 """How long to wait for a shard. A server lets go of an index this soon after the release stops naming it."""
 
@@ -50,6 +52,8 @@ class EdgeStore:
         if not path.is_dir():
             raise damaged(path, store.REBUILD)
         with _owning(path) as lock, _translating(path):
+            # Edge never removes the copy of the points that it was writing when it was killed.
+            shutil.rmtree(path / UNFINISHED_SEGMENTS, ignore_errors=True)
             return cls(edge.EdgeShard.load(str(path)), path, lock)
 
     def upsert(self, points: Sequence[Point]) -> None:

@@ -21,6 +21,7 @@ from exaudit.settings import Settings
 
 PUBLISHING = "publishing"
 """The stage reported just before a swap: the last moment at which a change can be stopped."""
+LINKING = "linking keys"
 
 _LOCK = "indexing"
 _JOBS_REMEMBERED = 100
@@ -141,9 +142,9 @@ class Keeper:
 
     def _complete(self, index: Index, model: Blade) -> str:
         build.catch_up(index, model, self._folder.precedents, self._progress)
-        self._progress("linking keys", 0, 1)
+        self._progress(LINKING, 0, 1)
         index.build_graph()
-        self._progress("linking keys", 1, 1)
+        self._progress(LINKING, 1, 1)
         self._progress("verifying", 0, 1)
         build.verify(index, model, self._folder.precedents)
         self._progress("verifying", 1, 1)

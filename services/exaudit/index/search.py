@@ -18,7 +18,7 @@ SHORTLIST, TRUE_NEGATIVE_SHORTLIST = 24, 64
 """Nearly every point is a true negative of a label, so many more of them are almost the nearest."""
 LEAST_GRAPH_WIDTH, MOST_GRAPH_WIDTH = 96, 512
 """To miss as seldom in a larger graph, the search widens with the root of its size."""
-LEAST_PROOF, PROOF_SHARES = 256, (1 / 64, 1 / 4)
+PROOF_SHARES, LEAST_PROOF, MOST_PROOF = (1 / 64, 1 / 4), 256, 100_000
 """A proof's shortlist is widened through these shares of the index. Beyond the last, comparing all is quicker."""
 
 
@@ -41,7 +41,7 @@ class Finder:
         """For each label. That a status has no point is always proved, and with `exact` so is everything."""
         keys = self.projection.keys(vectors)
         searches = [
-            Search(vector, [self._shortlist(label, status, key, excluded) for status in Status], limit=SHORTLIST)
+            Search(vector, [self._shortlist(label, status, key, excluded) for status in Status], limit=self._size)
             for label, vector, key in zip(labels, vectors.tolist(), keys, strict=True)
         ]
         replies, found = iter(self.store.nearest(searches)), []
@@ -49,24 +49,29 @@ class Finder:
             four = {}
             for status, shortlist in zip(Status, search.shortlists, strict=True):
                 hits = next(replies)
-                nearest = Nearest(hits[0] if hits else None, len(hits) < SHORTLIST and not shortlist.graph_width)
+                nearest = Nearest(hits[0] if hits else None, len(hits) < self._size and not shortlist.graph_width)
                 if not nearest.proved and (exact or not nearest.hit):
                     nearest = self._prove(search.vector, key, shortlist.filter, nearest.hit)
                 four[status] = nearest
             found.append(four)
         return found
 
+    @property
+    def _size(self) -> int:
+        """Of a shortlist that is scanned. Keys without a residual rank less well."""
+        return TRUE_NEGATIVE_SHORTLIST if self.projection.centre is None else SHORTLIST
+
     def _shortlist(self, label: Label, status: Status, key: Floats, excluded: Collection[int]) -> Shortlist:
         aimed, which = self.projection.aimed(key).tolist(), status_filter(label, status, excluded)
         if status != Status.TRUE_NEGATIVE:
-            return Shortlist(aimed, which, SHORTLIST)
+            return Shortlist(aimed, which, self._size)
         width = min(max(math.isqrt(self.points) // 2, LEAST_GRAPH_WIDTH), MOST_GRAPH_WIDTH)
         return Shortlist(aimed, which, TRUE_NEGATIVE_SHORTLIST, graph_width=width)
 
     def _prove(self, vector: list[float], key: Floats, which: Filter, hit: Hit | None) -> Nearest:
         """Not in the batch: a proof may read much of the index, and Edge lets no other thread run during a call."""
         if hit:
-            for size in sorted({max(LEAST_PROOF, int(share * self.points)) for share in PROOF_SHARES}):
+            for size in sorted({min(max(int(share * self.points), LEAST_PROOF), MOST_PROOF) for share in PROOF_SHARES}):
                 within = Shortlist(key.tolist(), which, size, radius=reach(key, hit.distance))
                 (hits,) = self.store.nearest([Search(vector, [within], limit=size)])
                 # If the hit has been forgotten meanwhile, its distance bounds nothing.

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from exaudit.errors import ExauditError, Unavailable
 from exaudit.index.folder import ModelFolder, Release
+from exaudit.index.keeper import LINKING
 from exaudit.jobs.tasks import change_release
 from exaudit.logs import start_logging
 from exaudit.messages import Job
@@ -20,7 +21,7 @@ from exaudit.progress import Progress
 from exaudit.settings import Settings
 
 NICENESS = 5
-EXIT_SECONDS = 10
+EXIT_SECONDS, POLL_SECONDS = 10, 0.5
 _log = logging.getLogger(__name__)
 
 
@@ -44,6 +45,9 @@ def _relay(pipe: Connection, progress: Progress) -> Release:
         while isinstance(message := pipe.recv(), tuple):
             progress(*message)
             pipe.send(None)
+            # Linking keys is one call of many minutes, during which the job may be cancelled or the worker stopped.
+            while message[0] == LINKING and not pipe.poll(POLL_SECONDS):
+                progress(*message)
     except (EOFError, ConnectionError):
         raise Unavailable("BUILD_DIED", "The build's process died; if that goes on, give it more memory.") from None
     if isinstance(message, Release):
