@@ -12,11 +12,14 @@ import numpy as np
 from benchmarks.scale import audit, indexing, long_note, scoring, training
 from benchmarks.scale.measuring import in_own_process, report
 from benchmarks.scale.sizes import FULL, TOP_50, Subject
+from exaudit.errors import ExauditError
 from exaudit.index.exemplars import index_notes
 from exaudit.index.folder import ModelFolder
 from exaudit.index.precedents import Precedent
 from exaudit.messages import Provenance
 from exaudit.model.blade import Blade
+from exaudit.notes.corpus import read_every_split
+from exaudit.notes.options import DEFAULT_READING
 from exaudit.settings import Settings
 
 PARTS = ("scoring", "training", "audit")
@@ -34,6 +37,14 @@ def main() -> None:
     arguments = parser.parse_args()
     parts = arguments.only or PARTS
     top_50, full = subjects = [Subject(size, arguments.corpus, arguments.work) for size in (TOP_50, FULL)]
+    if not arguments.share > 0:
+        parser.error("--share must be above 0, such as 0.1")
+    try:
+        notes = read_every_split(arguments.corpus, DEFAULT_READING, None)
+    except ExauditError as error:
+        parser.error(str(error))
+    if not any(note.evidence for note in notes):
+        parser.error("No code of the corpus has a marked span to make notes from; use `exaudit data get codiesp`.")
     report("Machine", platform.platform(), f"{Settings().threads} threads")
 
     for name, part in (("scoring", scoring), ("training", training)):
