@@ -27,7 +27,8 @@ def test_audit_json_has_the_contracts_fields_with_zero_values(run, folder):
     reply = json.loads(run("audit", folder, "-", "--json", "--top-k", 1, stdin=b"hypertension").out)
     (label,) = reply["labels"]
     assert (reply["truncated"], reply["note_id"], label["focus"]["start"]) == (False, "", 0)
-    assert label["neighbors"][0].keys() == {"status", "note_id", "distance", "weight", "logit", "provenance", "snippet"}
+    of_a_neighbor = {"status", "note_id", "distance", "weight", "logit", "provenance", "snippet", "proved"}
+    assert label["neighbors"][0].keys() == of_a_neighbor
     assert label["neighbors"][0]["status"].startswith("STATUS_")
 
 

@@ -68,6 +68,8 @@ def activate(page, role, name):
 
 
 def load_queue(page, path, suspects=False):
+    # Chromium is told to report choosers only once something listens, and a key press can overtake that.
+    page.on("filechooser", lambda chooser: None)
     tab_to(page, page.get_by_label("File", exact=True))
     with page.expect_file_chooser() as chooser:
         page.keyboard.press("Space")

@@ -109,7 +109,8 @@ class Index:
             raise WrongState(
                 "INDEX_ELSEWHERE", f"Index {path.name} is {where}; {change} EXAUDIT_QDRANT_URL, or {store.REBUILD}."
             )
-        Ledger(path / LEDGER).sequence()
+        if not Ledger(path / LEDGER).labels():  # as a crash while it was being made leaves it
+            raise damaged(path / LEDGER, store.REBUILD)
         return cls(path, manifest, _read_projection(path / PROJECTION, manifest), _open_store(path, manifest, settings))
 
     def close(self) -> None:

@@ -29,7 +29,7 @@ def binary_figures(gold: Bools, logits: Floats) -> BinaryFigures:
     return BinaryFigures(
         float(gold.mean()),
         metrics.micro_auc(gold, logits),
-        metrics.micro_average_precision(gold, logits),
+        metrics.micro_average_precision(gold[:, None], logits[:, None]),
         float(recall[precision >= 0.8].max()),
         classes.macro_f1,
     )
