@@ -50,3 +50,10 @@ def test_a_stored_folder_opens_whole(run, answers):
     # A build calibrates anew, which may move the verdicts.
     found = [{name: label[name] for name in ("label", "logit", "neighbors")} for label in answers["audit"]["labels"]]
     assert_holds(printed("audit", "model", "note.txt", "--top-k", 5)["labels"], found)
+
+
+def test_a_large_index_of_format_1_is_said_to_be_slow(run, answers, request, monkeypatch):
+    assert "format 1" not in run("index", "status", "model", "--json").out
+    monkeypatch.setattr("exaudit.index.status.GRAPH_FROM_POINTS", 1)
+    said = "format 1" in run("index", "status", "model", "--json").out
+    assert said == (request.node.callspec.id != "format-3")

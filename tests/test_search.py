@@ -73,6 +73,17 @@ def test_what_is_proved_is_right_and_exact_mode_proves_all(tmp_path, any_store, 
         assert (not full_scans) == keys_suffice
 
 
+def test_a_proof_that_the_keys_cannot_give_reads_the_vectors_once(tmp_path, full_scans, monkeypatch):
+    notes = one_exemplar_notes(random_vectors(0, 200, noise=9))
+    with index_of(notes, tmp_path / "index", Settings()) as index:
+        nearest, shortlists = index.store.nearest, []
+        monkeypatch.setattr(
+            index.store, "nearest", lambda asked: shortlists.extend(asked[0].shortlists) or nearest(asked)
+        )
+        judged(index, notes, random_vectors(1, 1, noise=9), exact=True)
+    assert [one.size for one in shortlists if not one.filter.must] == [search.TRUE_NEGATIVE_SHORTLIST, None]
+
+
 def test_a_proof_does_not_rest_on_a_neighbour_that_is_forgotten_meanwhile(tmp_path, full_scans, monkeypatch):
     notes = one_exemplar_notes(random_vectors(0, 60, 0.1))
     with index_of(notes, tmp_path / "index", Settings()) as index:

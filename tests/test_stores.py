@@ -78,6 +78,14 @@ def test_the_shortlist_is_chosen_by_key_under_the_filter(store):
     assert nearest(store, A, radius=5.1, graph_width=16) == [Hit(1, 5), None, None, Hit(4, 13)]
 
 
+def test_the_keys_say_whether_a_shortlist_would_be_full(store):
+    def fills(size, radius):
+        return store.fills(Shortlist([0.0], status_filter(A, Status.TRUE_NEGATIVE, ()), size, radius))
+
+    assert [fills(size, 4.9) for size in (1, 2)] == [True, False]
+    assert [fills(size, 5.1) for size in (2, 3, None)] == [True, False, False]
+
+
 def test_excluded_notes_are_left_out_of_every_status(store):
     assert nearest(store, A, excluded={1, 3}) == [Hit(3, 10), None, None, Hit(5, 20)]
 

@@ -13,7 +13,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from exaudit.errors import WrongState
 from exaudit.index import store
-from exaudit.index.store import FULL_VECTOR, KEY_VECTOR, Filter, Hit, Point, Search
+from exaudit.index.store import FULL_VECTOR, KEY_VECTOR, Filter, Hit, Point, Search, Shortlist
 from exaudit.storage import damaged, make_private_folder
 
 UNFINISHED_SEGMENTS = "temp_segments"
@@ -72,6 +72,20 @@ class EdgeStore:
             with _translating(self._path):
                 replies += self._shard.query_batch(requests)
         return [[Hit(int(hit.id), hit.score) for hit in hits] for hits in replies]
+
+    def fills(self, shortlist: Shortlist) -> bool:
+        if shortlist.size is None:
+            return False
+        last = edge.QueryRequest(
+            limit=1,
+            offset=shortlist.size - 1,
+            query=edge.Query.Nearest(shortlist.key, KEY_VECTOR),
+            filter=_filter(shortlist.filter),
+            score_threshold=shortlist.radius,
+            params=edge.SearchParams(exact=True),
+        )
+        with _translating(self._path):
+            return bool(self._shard.query(last))
 
     def build_graph(self) -> None:
         """Edge writes the points anew to do so, and lets no other thread run meanwhile."""

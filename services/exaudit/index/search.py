@@ -18,8 +18,8 @@ SHORTLIST, TRUE_NEGATIVE_SHORTLIST = 24, 64
 """Nearly every point is a true negative of a label, so many more of them are almost the nearest."""
 LEAST_GRAPH_WIDTH, MOST_GRAPH_WIDTH = 96, 512
 """To miss as seldom in a larger graph, the search widens with the root of its size."""
-PROOF_SHARES, LEAST_PROOF, MOST_PROOF = (1 / 64, 1 / 4), 256, 100_000
-"""A proof's shortlist is widened through these shares of the index. Beyond the last, comparing all is quicker."""
+PROOF_SHARE, LEAST_PROOF, MOST_PROOF = 1 / 4, 256, 100_000
+"""Where the keys leave more than this share of the index in doubt, comparing all is quicker than picking them out."""
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,11 @@ class Finder:
     def _prove(self, vector: list[float], key: Floats, which: Filter, hit: Hit | None) -> Nearest:
         """Not in the batch: a proof may read much of the index, and Edge lets no other thread run during a call."""
         if hit:
-            for size in sorted({min(max(int(share * self.points), LEAST_PROOF), MOST_PROOF) for share in PROOF_SHARES}):
-                within = Shortlist(key.tolist(), which, size, radius=reach(key, hit.distance))
+            size = min(max(int(PROOF_SHARE * self.points), LEAST_PROOF), MOST_PROOF)
+            within = Shortlist(key.tolist(), which, size, radius=reach(key, hit.distance))
+            if not self.store.fills(within):
                 (hits,) = self.store.nearest([Search(vector, [within], limit=size)])
-                # If the hit has been forgotten meanwhile, its distance bounds nothing.
+                # Meanwhile points may have been added, or the hit forgotten, whose distance then bounds nothing.
                 if 0 < len(hits) < size and hits[0].distance <= hit.distance:
                     return Nearest(hits[0], proved=True)
         return compare_all(self.store, vector, which)

@@ -14,7 +14,7 @@ from qdrant_client.common.client_exceptions import ResourceExhaustedResponse
 from exaudit.call import current_call
 from exaudit.errors import Damaged, ExauditError, Unavailable, WrongState
 from exaudit.index import store
-from exaudit.index.store import FULL_VECTOR, KEY_VECTOR, Filter, Hit, Point, Search, in_batches
+from exaudit.index.store import FULL_VECTOR, KEY_VECTOR, Filter, Hit, Point, Search, Shortlist, in_batches
 from exaudit.settings import Settings
 
 # The default cap would cut a collection of 6,200-number vectors into a segment for each 10,000 points.
@@ -114,12 +114,28 @@ class ServerStore:
     def nearest(self, searches: Sequence[Search]) -> list[list[Hit]]:
         found = []
         for batch in store.search_batches(searches):
-            requests = [request for search in batch for request in _requests(search)]
-            seconds = math.ceil(current_call().seconds_left(at_most=self._settings.qdrant_timeout))
-            with _translating():
-                replies = self._client.query_batch_points(self._collection, requests, timeout=seconds)
-            found += [reply.points for reply in replies]
-        return [[Hit(int(hit.id), hit.score) for hit in hits] for hits in found]
+            found += self._query([request for search in batch for request in _requests(search)])
+        return found
+
+    def fills(self, shortlist: Shortlist) -> bool:
+        if shortlist.size is None:
+            return False
+        last = models.QueryRequest(
+            limit=1,
+            offset=shortlist.size - 1,
+            query=shortlist.key,
+            using=KEY_VECTOR,
+            filter=_filter(shortlist.filter),
+            score_threshold=shortlist.radius,
+            params=models.SearchParams(exact=True),
+        )
+        return any(self._query([last]))
+
+    def _query(self, requests: Sequence[models.QueryRequest]) -> list[list[Hit]]:
+        seconds = math.ceil(current_call().seconds_left(at_most=self._settings.qdrant_timeout))
+        with _translating():
+            replies = self._client.query_batch_points(self._collection, requests, timeout=seconds)
+        return [[Hit(int(hit.id), hit.score) for hit in reply.points] for reply in replies]
 
     def build_graph(self) -> None:
         """The server does so by itself, in the background."""

@@ -7,7 +7,7 @@ from exaudit.index.calibration.stored import read_calibration
 from exaudit.index.folder import ModelFolder
 from exaudit.index.index import LEDGER, MANIFEST, IndexManifest
 from exaudit.index.ledger import Counts, Ledger
-from exaudit.index.store import index_mismatch
+from exaudit.index.store import GRAPH_FROM_POINTS, index_mismatch
 from exaudit.messages import Guarantee, IndexStatus, LabelCounts, ModelSummary, Status
 
 COMMON, FLAWLESS_SHARE = 10, 0.25
@@ -62,7 +62,7 @@ def index_status(folder: ModelFolder) -> IndexStatus:
         pending_changes=folder.precedents.count_changes(ledger.sequence()),
         labels=labels,
         guarantee=guarantee,
-        warnings=tuple(_warnings(labels, guarantee)),
+        warnings=(*_warnings(labels, guarantee), *_format_warnings(manifest, counts)),
     )
 
 
@@ -84,3 +84,8 @@ def _warnings(labels: Sequence[LabelCounts], guarantee: Guarantee) -> Iterator[s
         yield str(guarantee)
     elif guarantee.stale:
         yield "The index has changed since it was calibrated; run `exaudit index calibrate`."
+
+
+def _format_warnings(manifest: IndexManifest, counts: Counts) -> Iterator[str]:
+    if manifest.format == 1 and counts.exemplars >= GRAPH_FROM_POINTS:
+        yield "An index of format 1 is slower to search; upgrade any replicas, then run `exaudit index build`."

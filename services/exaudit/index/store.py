@@ -97,6 +97,9 @@ class Store(Protocol):
     def nearest(self, searches: Sequence[Search]) -> list[list[Hit]]:
         """For each shortlist of each search in turn, its hits, nearest first."""
 
+    def fills(self, shortlist: Shortlist) -> bool:
+        """Whether there are points enough for its size. Only keys are read."""
+
     def build_graph(self) -> None:
         """Link the keys that are not linked yet, which until then are scanned."""
 
