@@ -47,6 +47,8 @@ def main() -> None:
         parser.error("No code of the corpus has a marked span to make notes from; use `exaudit data get codiesp`.")
     report("Machine", platform.platform(), f"{Settings().threads} threads")
 
+    for subject in subjects:
+        in_own_process(Subject.train, subject)
     for name, part in (("scoring", scoring), ("training", training)):
         for subject in subjects if name in parts else ():
             in_own_process(part.measure, subject)

@@ -17,6 +17,7 @@ from exaudit_trainer.presets import PRESETS
 from exaudit_trainer.run import Choices, Run, Task
 
 BASE_EPOCHS, FINE_TUNE_EPOCHS, DEV_NOTES = 14, 10, 32
+MANIFESTS = "bundles/*/bundle.json"
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,14 @@ class Subject:
         return list(islice(self.recombiner.notes(name), count))
 
     def bundle(self) -> Bundle:
+        (manifest,) = (self.work / self.size.preset).glob(MANIFESTS)
+        return Bundle(manifest.parent)
+
+    def train(self) -> None:
         """The default recipe with the paper's filters, trained once on the real notes and tuned on long ones."""
         place = self.work / self.size.preset
-        if found := list(place.glob("bundles/*/bundle.json")):
-            return Bundle(found[0].parent)
+        if any(place.glob(MANIFESTS)):
+            return
         filters = PRESETS[self.size.preset].filters
         preset = replace(
             PRESETS["default"], filters=filters, base_epochs=BASE_EPOCHS, fine_tune_epochs=FINE_TUNE_EPOCHS
@@ -63,4 +68,4 @@ class Subject:
         task = Task(train, self.notes("dev", DEV_NOTES), [], self.labels, choices)
         (place / "training").mkdir(parents=True, exist_ok=True)
         content, _ = Run(task, Settings(), no_progress).fit(place / "training", resume=False)
-        return write_bundle(place / "bundles", content)
+        write_bundle(place / "bundles", content)
