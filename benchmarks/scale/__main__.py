@@ -1,4 +1,4 @@
-"""Scoring, audit, indexing and training at the paper's two sizes. It takes 75 minutes, and 25 GB of disk."""
+"""Scoring, audit, indexing and training at the paper's two sizes. It takes 80 minutes, and 25 GB of disk."""
 
 import argparse
 import math
