@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from statistics import mean
 
 import pytest
 import torch
@@ -110,11 +111,24 @@ def test_everything_stored_is_private(folder):
     assert [path for path in snapshot(folder) if path.stat().st_mode & 0o077] == []
 
 
+def focus_hits(folder, notes):
+    """For each correct code: whether its focus is on a marked span, and the share of the note that is marked."""
+    with exaudit.load(folder) as model:
+        for note in notes:
+            for code in model.score(note.text).labels:
+                if spans := [span for span in note.evidence if span.label == code.label]:
+                    hit = any(span.start < code.focus.end and code.focus.start < span.end for span in spans)
+                    yield hit, sum(span.end - span.start for span in spans) / len(note.text)
+
+
 def test_evaluation_has_the_figures_of_the_papers_tables(corpus, folder):
     figures = evaluate(ModelFolder(folder), corpus, Settings())
     rules = figures["rules"]
     assert figures["micro_f1"] == rules["model"]["f1"] > 0.6
-    assert figures["evidence_hit_rate"] > 0.6
+    hits, chances = zip(*focus_hits(folder, read_all(corpus / "test.jsonl")), strict=True)
+    # Rounding differs between CPUs and steers a tiny model's training, so the floor is set by chance.
+    assert figures["evidence_hit_rate"] == pytest.approx(mean(hits))
+    assert mean(hits) > 3 * mean(chances)
     assert rules["exadr"] == rules["exadr_t_0.0"] == rules["exadr_t_0.2"]
     assert (
         rules["model"]["recall"] >= rules["exa"]["recall"] >= rules["exadr"]["recall"] >= rules["exadr_t_0.6"]["recall"]
