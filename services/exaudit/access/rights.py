@@ -13,6 +13,8 @@ class Right(StrEnum):
     """See the words and ids of precedents, which belong to other patients."""
     REVIEW = "review"
     """With SCORE: load, read, decide and export the console's queues."""
+    LEAD = "lead"
+    """With SCORE and REVIEW: assign notes, take them back, ask for second coding, and archive queues."""
     ADMIN = "admin"
     """Run jobs, and add and forget notes."""
 

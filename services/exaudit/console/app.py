@@ -11,7 +11,15 @@ from fastapi.staticfiles import StaticFiles
 from fastapi.telemetry import TelemetryConfig
 from starlette.exceptions import HTTPException
 
-from exaudit.console import json_api, model_routes, review_routes, session_routes
+from exaudit.console import (
+    book_routes,
+    claim_routes,
+    json_api,
+    model_routes,
+    review_routes,
+    session_routes,
+    upload_routes,
+)
 from exaudit.console.dependencies import ConsoleServices
 from exaudit.console.error_replies import raise_as_our_error
 from exaudit.console.guard import Guard
@@ -29,7 +37,7 @@ def make_app(services: ConsoleServices, hosts: Collection[str]) -> FastAPI:
     app.add_middleware(Guard, hosts=hosts)
     for kind in (RequestValidationError, HTTPException):
         app.add_exception_handler(kind, raise_as_our_error)
-    for routes in (session_routes, json_api, model_routes, review_routes):
+    for routes in (session_routes, json_api, model_routes, book_routes, upload_routes, review_routes, claim_routes):
         app.include_router(routes.router)
     app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"))
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -1,15 +1,14 @@
-"""The routes of the model page, and those that trying a note needs."""
+"""The routes of the model page."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 from fastapi.responses import JSONResponse
 
 from exaudit.access.rights import Right
 from exaudit.console.dependencies import Console, needs
-from exaudit.console.uploads import Uploaded
 from exaudit.messages import LabelCounts, LabelInfo
 from exaudit.model.bundle import Bundle
 from exaudit.release.status import index_status
@@ -47,20 +46,3 @@ def _label_rows(label_counts: Iterable[LabelCounts], bundle: Bundle) -> Iterator
             number = bundle.codes.find(counts.label)
             info = LabelInfo(label=counts.label) if number is None else bundle.labels[number]
             yield vars(info) | vars(counts)
-
-
-@router.get("/labels")
-def search_labels(console: Console, words: Annotated[str, Query(max_length=200)]) -> list[LabelInfo]:
-    return console.model.search_labels(words)
-
-
-@router.post("/text")
-def text_of_file(upload: Uploaded) -> dict[str, str | list[str]]:
-    note = upload.only_note()
-    return {
-        "text": note.text,
-        "note_id": note.note_id,
-        "patient_id": note.patient_id,
-        "service_date": note.service_date,
-        "warnings": upload.problems,
-    }

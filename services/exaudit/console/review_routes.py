@@ -11,7 +11,6 @@ from pydantic import BaseModel, StringConstraints
 from exaudit.access.rights import Right
 from exaudit.console.dependencies import Console, Reviewer, needs
 from exaudit.console.json_api import audit_fields
-from exaudit.console.uploads import Uploaded
 from exaudit.messages import Bill
 from exaudit.notes.claims.packed import packed_bill
 from exaudit.notes.note import MAX_ID_CHARACTERS
@@ -37,12 +36,6 @@ class DecisionBody(BaseModel):
 @router.get("/queues")
 def list_queues(console: Console) -> list[Queue]:
     return console.reviews.list_queues()
-
-
-@router.post("/queues")
-def load_queue(caller: Reviewer, console: Console, upload: Uploaded, suspects: bool = False) -> dict[str, Any]:
-    queue = console.reviews.load_queue(upload.name, upload.notes(), caller, upload.leave_out, of_suspects=suspects)
-    return {"queue": queue, "left_out": upload.left_out, "problems": upload.problems}
 
 
 @router.get("/queues/{queue}")
