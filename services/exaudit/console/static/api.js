@@ -7,6 +7,9 @@ export const get = (path, query) => call("GET", withQuery(path, query));
 export const post = (path, body, query) => call("POST", withQuery(path, query), body);
 export const remove = (path) => call("DELETE", path);
 
+/** Like `get`, for a call that no person asked for. It does not keep the session from timing out. */
+export const poll = (path, query) => call("GET", withQuery(path, query), undefined, { "exaudit-background": "1" });
+
 /** Wrap `ask` so that only its newest call is answered. A slow earlier call resolves to null. */
 export function newestOnly(ask) {
   let newest;
@@ -22,9 +25,9 @@ function withQuery(path, query) {
   return query ? `${path}?${new URLSearchParams(query)}` : path;
 }
 
-async function call(method, path, body) {
+async function call(method, path, body, ownHeaders = {}) {
   const isFile = body instanceof Blob;
-  const headers = isFile ? {} : { "content-type": "application/json" };
+  const headers = isFile ? ownHeaders : { ...ownHeaders, "content-type": "application/json" };
   if (!session.needs_key) {
     headers["exaudit-end-user"] = encodeURIComponent(localStorage.getItem("name") ?? "");
   }
