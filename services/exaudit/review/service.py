@@ -134,6 +134,10 @@ class ReviewService:
             self._entries.record({entry_id: prediction})
         return OpenedEntry(entry, result, prediction)
 
+    def note_of(self, entry_id: int) -> CodedNote:
+        """Return an entry's note, with the codes that it came with."""
+        return self._entries.get(entry_id).note
+
     def decide(
         self,
         entry_id: int,
