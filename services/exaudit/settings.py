@@ -63,6 +63,17 @@ def _is_server_url(url: str) -> bool:
         return False
 
 
+def check_provider_url(url: str) -> str:
+    """Refuse an identity provider's address at which tokens and signing keys would cross a network unencrypted."""
+    if not re.fullmatch(r"(https://[\w.\[\]:-]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?)(/[!-~]*)?", url):
+        raise PydanticCustomError("url", "It must be an https:// address, or an http:// one on loopback")
+    try:
+        urlsplit(url).port  # noqa: B018 - reading it checks the port and any brackets
+    except ValueError:
+        raise PydanticCustomError("url", "Its host or port cannot be read") from None
+    return url
+
+
 Port = Annotated[int, Field(ge=0, le=65535)]
 
 
@@ -111,6 +122,17 @@ class Settings(BaseSettings):
     tls_cert: FilePath | None = None
     tls_key: FilePath | None = None
     tls_client_ca: FilePath | None = None
+
+    # Signing in
+    oidc_issuer: Annotated[str, AfterValidator(check_provider_url)] | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_audience: str | None = None
+    oidc_group_rights: str | None = None
+    oidc_groups_claim: str = "groups"
+    oidc_scopes: str = "openid profile email"
+    oidc_ca: FilePath | None = None
+    session_idle_seconds: Annotated[int, Field(ge=1, le=43_200)] = 1800
 
     # A client of a service
     api_key: SecretStr | None = None

@@ -1,20 +1,16 @@
 """Who is calling, as the headers of a gRPC or HTTP request say."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from exaudit.access.rights import Caller, Right
 from exaudit.errors import InvalidInput, PermissionDenied
 from exaudit.notes.note import MAX_ID_CHARACTERS
 
-if TYPE_CHECKING:  # a client needs only the headers' names, and not a model folder's code
-    from exaudit.access.keys import Keys
-
 KEY_HEADER = "authorization"
 END_USER_HEADER = "exaudit-end-user"
 ANONYMOUS = "anonymous"
-"""The caller's name while the service has no keys."""
+"""The caller's name while the service has no keys and no identity provider."""
 
 
 def name_without_key(common_names: Sequence[str]) -> str:
@@ -22,17 +18,17 @@ def name_without_key(common_names: Sequence[str]) -> str:
     return f"certificate:{','.join(common_names)}" if common_names else ANONYMOUS
 
 
-def identify_by_headers(keys: "Keys", headers: Mapping[str, str], name_without_keys: str) -> Caller:
-    """Return the caller whose key is in the headers. While the service has no keys, anyone has every right."""
-    if keys.are_required():
-        scheme, _, secret = headers.get(KEY_HEADER, "").partition(" ")
-        caller = keys.identify(secret.strip() if scheme.lower() == "bearer" else "")
-    else:
-        caller = Caller(name_without_keys, frozenset(Right))
+def bearer_of(headers: Mapping[str, str]) -> str:
+    """Return the key or token that the headers present, or nothing."""
+    scheme, _, secret = headers.get(KEY_HEADER, "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def end_user_of(headers: Mapping[str, str]) -> str:
     end_user = unquote(headers.get(END_USER_HEADER, ""))
     if len(end_user) > MAX_ID_CHARACTERS:
         raise InvalidInput("ID_TOO_LONG", f"{END_USER_HEADER} is over {MAX_ID_CHARACTERS} characters; shorten it.")
-    return Caller(caller.name, caller.rights, end_user)
+    return end_user
 
 
 def display_name(caller: Caller) -> str:
@@ -45,4 +41,5 @@ def display_name(caller: Caller) -> str:
 
 def require(caller: Caller, right: Right) -> None:
     if right not in caller.rights:
-        raise PermissionDenied("RIGHT_MISSING", f'This call needs a key with the right "{right}"; ask the operator.')
+        holder = "a group" if caller.subject else "a key"
+        raise PermissionDenied("RIGHT_MISSING", f'This call needs {holder} with the right "{right}"; ask the operator.')

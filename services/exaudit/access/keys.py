@@ -7,7 +7,7 @@ import secrets
 from collections.abc import Collection
 from datetime import UTC, datetime
 
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel
 
 from exaudit.access.rights import Caller, Right
 from exaudit.errors import InvalidInput, NotFound, Unauthenticated
@@ -21,9 +21,16 @@ class Key(BaseModel):
     created: datetime
     sha256: str
     revoked: bool = False
+    expires: AwareDatetime | None = None
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and self.expires <= datetime.now(UTC)
 
 
 class _KeyFile(Record):
+    newest_format = 2
+
     keys: list[Key] = []  # noqa: RUF012 - pydantic copies it
 
 
@@ -46,20 +53,23 @@ class Keys:
     def all(self) -> list[Key]:
         return _KeyFile.read(self._place).keys if self.are_required() else []
 
-    def create(self, name: str, rights: Collection[Right]) -> str:
+    def create(self, name: str, rights: Collection[Right], expires: datetime | None = None) -> str:
         """Make a key and return its secret, which cannot be had again."""
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}", name):
             raise InvalidInput(
                 "BAD_KEY_NAME", "A key's name may have 64 letters, digits and any of . _ @ -; rename it."
             )
+        if expires and expires <= datetime.now(UTC):
+            raise InvalidInput("BAD_OPTION", f"{expires:%Y-%m-%d %H:%M %Z} has passed; choose a later expiry.")
         secret = f"exaudit_{secrets.token_urlsafe(32)}"
         with self._folder.lock("changing-keys", wait=10):
             keys = self.all()
             if any(key.name == name for key in keys):
                 raise InvalidInput("BAD_KEY_NAME", f"There is, or was, a key named {name}; choose another name.")
             created = datetime.now(UTC).replace(microsecond=0)
-            keys.append(Key(name=name, rights=sorted(set(rights)), created=created, sha256=_hash(secret)))
-            _KeyFile(keys=keys).write(self._place)
+            digest = hash_secret(secret)
+            keys.append(Key(name=name, rights=sorted(set(rights)), created=created, sha256=digest, expires=expires))
+            self._write(keys)
         return secret
 
     def revoke(self, name: str) -> None:
@@ -70,7 +80,7 @@ class Keys:
             for key in keys:
                 if key.name == name:
                     key.revoked = True
-            _KeyFile(keys=keys).write(self._place)
+            self._write(keys)
 
     def identify(self, secret: str) -> Caller:
         if not secret:
@@ -78,12 +88,21 @@ class Keys:
                 "KEY_MISSING",
                 "This service needs an API key; set EXAUDIT_API_KEY, or send `authorization: Bearer KEY`.",
             )
-        digest = _hash(secret)
+        return self.identify_by_hash(hash_secret(secret))
+
+    def identify_by_hash(self, digest: str) -> Caller:
         for key in self.all():
             if hmac.compare_digest(key.sha256, digest) and not key.revoked:
+                if key.has_expired:
+                    raise Unauthenticated("KEY_EXPIRED", "The API key has expired; ask the operator for another.")
                 return Caller(key.name, frozenset(key.rights))
         raise Unauthenticated("KEY_REFUSED", "The API key is wrong or revoked; ask the operator for another.")
 
+    def _write(self, keys: list[Key]) -> None:
+        """Write format 1 if it can hold the keys. A release that knows only that one would overlook an expiry."""
+        needs_format_2 = any(key.expires or Right.LEAD in key.rights for key in keys)
+        _KeyFile(format=2 if needs_format_2 else 1, keys=keys).write(self._place)
 
-def _hash(secret: str) -> str:
+
+def hash_secret(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

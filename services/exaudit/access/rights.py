@@ -5,7 +5,7 @@ from enum import StrEnum
 
 
 class Right(StrEnum):
-    """What a key allows. No right implies another."""
+    """What a key or a group allows. No right implies another."""
 
     SCORE = "score"
     """Score and audit notes. An audit then has its figures, but no precedent's words or id."""
@@ -25,3 +25,5 @@ class Caller:
     rights: frozenset[Right]
     end_user: str = ""
     """The person that the calling system says it acts for."""
+    subject: str = ""
+    """The identity provider's own id for the caller, if it vouched for them."""

@@ -51,6 +51,8 @@ class Trail(ABC):
             "audited": _ids(audited),
             "shown": [{"precedent": shown.number, **_ids(shown.note)} for shown in precedents if shown.note],
         }
+        if caller.subject:
+            entry["subject"] = caller.subject
         self._store(entry, now)
         return True
 

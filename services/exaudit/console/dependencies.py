@@ -1,7 +1,7 @@
 """What a route may ask for in its parameters: the services behind it, and a caller who has a given right."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Depends, Request
 
@@ -14,6 +14,9 @@ from exaudit.release.folder import ModelFolder
 from exaudit.review.released_model import ReleasedModel
 from exaudit.review.service import ReviewService
 
+if TYPE_CHECKING:
+    from exaudit.access.oidc.code_flow import CodeFlow
+
 SESSION_COOKIE = "exaudit_session"
 
 
@@ -25,6 +28,8 @@ class ConsoleServices:
     reviews: ReviewService
     admin: Admin
     sessions: Sessions
+    code_flow: "CodeFlow | None"
+    """None unless people can sign in at an identity provider."""
 
 
 def _services(request: Request) -> ConsoleServices:
@@ -37,9 +42,12 @@ def session_token(request: Request) -> str:
 
 
 def identify(request: Request) -> Caller:
-    """Find the caller by its key. Where keys are not in use, the listener has named it by its client certificate."""
-    name = getattr(request.state, "name_without_key", ANONYMOUS)
-    return _services(request).sessions.identify(session_token(request), request.headers, name)
+    """Find the caller, once for each request. Where nobody signs in, the listener has named it by its certificate."""
+    if not hasattr(request.state, "caller"):
+        name = getattr(request.state, "name_without_key", ANONYMOUS)
+        request.state.caller = _services(request).sessions.identify(session_token(request), request.headers, name)
+    caller: Caller = request.state.caller
+    return caller
 
 
 def needs(right: Right) -> Any:

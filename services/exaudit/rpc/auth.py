@@ -6,8 +6,8 @@ from typing import Any
 
 import grpc
 
-from exaudit.access.callers import identify_by_headers, name_without_key, require
-from exaudit.access.keys import Keys
+from exaudit.access.authenticator import Authenticator
+from exaudit.access.callers import name_without_key, require
 from exaudit.access.rights import Caller, Right
 from exaudit.errors import PermissionDenied
 
@@ -22,17 +22,17 @@ RULES: dict[str, Right | None] = {
     **{f"/exaudit.v1.IndexService/{method}": Right.ADMIN for method in _INDEX_METHODS.split()},
     "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": None,
 }
-"""The right that each method needs, or None if any key will do. A method that is not here is refused."""
+"""The right that each method needs, or None if any right will do. A method that is not here is refused."""
 
 CALLER: ContextVar[Caller] = ContextVar("caller")
 """The caller of the call that this thread is serving."""
 
 
-def identify(keys: Keys, headers: Mapping[str, str], context: grpc.ServicerContext) -> Caller:
-    """Find the caller by its API key. Where keys are not in use, its client certificate names it, if it has one."""
+def identify(authenticator: Authenticator, headers: Mapping[str, str], context: grpc.ServicerContext) -> Caller:
+    """Find the caller by its key or token. Where none is required, its client certificate names it, if it has one."""
     names: Any = context.auth_context().get("x509_common_name", ())
     common_names = [name.decode(errors="replace") for name in names]
-    return identify_by_headers(keys, headers, name_without_key(common_names))
+    return authenticator.identify(headers, name_without_key(common_names))
 
 
 def authorise(caller: Caller, method: str) -> None:

@@ -14,8 +14,8 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError
 
+from exaudit.access.authenticator import Authenticator
 from exaudit.access.callers import ANONYMOUS
-from exaudit.access.keys import Keys
 from exaudit.errors import (
     Cancelled,
     Damaged,
@@ -48,15 +48,15 @@ _log = logging.getLogger(__name__)
 
 
 class Guard(grpc.ServerInterceptor):
-    def __init__(self, keys: Keys, streams: StreamSlots) -> None:
-        self._keys = keys
+    def __init__(self, authenticator: Authenticator, streams: StreamSlots) -> None:
+        self._authenticator = authenticator
         self._streams = streams
 
     def intercept_service(self, continuation: Callable[[Any], Any], details: grpc.HandlerCallDetails) -> Any:
         handler = continuation(details)
         if handler is None or details.method.startswith(_UNGUARDED):
             return handler
-        guarded = _GuardedHandler(handler, details, self._keys, self._streams)
+        guarded = _GuardedHandler(handler, details, self._authenticator, self._streams)
         make_handler: Any = _HANDLER_MAKERS[handler.request_streaming, handler.response_streaming]
         return make_handler(guarded.reply_stream if handler.response_streaming else guarded.reply_once)
 
@@ -64,11 +64,13 @@ class Guard(grpc.ServerInterceptor):
 class _GuardedHandler:
     """Runs the handler of one call. It takes and gives bytes, so that parsing and serialising are guarded too."""
 
-    def __init__(self, handler: Any, details: grpc.HandlerCallDetails, keys: Keys, streams: StreamSlots) -> None:
+    def __init__(
+        self, handler: Any, details: grpc.HandlerCallDetails, authenticator: Authenticator, streams: StreamSlots
+    ) -> None:
         self._handler = handler
         self._method = details.method
         self._headers = _text_headers(details)
-        self._keys = keys
+        self._authenticator = authenticator
         self._streams = streams
         self._labels = rpc_labels(details.method, handler.request_streaming, handler.response_streaming)
 
@@ -103,7 +105,8 @@ class _GuardedHandler:
 
     def _parse_stream(self, contents: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[Any]:
         for content in contents:
-            auth.identify(self._keys, self._headers, context)  # a key may be revoked while its stream is open
+            # While a stream is open, its key may be revoked or its token may expire.
+            auth.identify(self._authenticator, self._headers, context)
             yield self._parse(content)
 
     def _serialise(self, reply: Any) -> bytes:
@@ -120,7 +123,7 @@ class _GuardedHandler:
         caller_name = ""
         error = None
         try:
-            caller = auth.identify(self._keys, self._headers, context)
+            caller = auth.identify(self._authenticator, self._headers, context)
             auth.CALLER.set(caller)
             caller_name = caller.name
             auth.authorise(caller, self._method)

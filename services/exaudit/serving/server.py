@@ -11,6 +11,7 @@ import grpc
 from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from exaudit.access.authenticator import Authenticator
 from exaudit.access.keys import Keys
 from exaudit.access.trail import Trail, open_trail
 from exaudit.admin.jobs.worker import Worker
@@ -50,7 +51,7 @@ class Server:
         self._settings = settings
         self._role = role
         self._listen = listen
-        self._keys = Keys(folder)
+        self._authenticator = Authenticator(Keys(folder), settings)
         self._draining = threading.Event()
         self._worker: Worker | None = None
         self._web: Web | None = None
@@ -97,14 +98,15 @@ class Server:
 
     def _check_exposure(self, encrypted: bool) -> None:
         """Refuse to listen beyond loopback with no authentication, and warn of doing so with no encryption."""
-        self._keys.all()  # a damaged file of keys is reported now, and not at the first call
+        self._authenticator.keys.all()  # a damaged file of keys is reported now, and not at the first call
         if _is_loopback(self._listen.host):
             return
-        if not (self._keys.are_required() or self._settings.tls_client_ca or self._listen.allow_unauthenticated):
+        knows_callers = self._authenticator.is_required() or self._settings.tls_client_ca
+        if not (knows_callers or self._listen.allow_unauthenticated):
             raise WrongState(
                 "UNAUTHENTICATED_LISTENER",
                 "Beyond loopback, anyone could read patients' text; make a key with `exaudit keys create`, "
-                "set EXAUDIT_TLS_CLIENT_CA, or pass --allow-unauthenticated.",
+                "set EXAUDIT_OIDC_ISSUER or EXAUDIT_TLS_CLIENT_CA, or pass --allow-unauthenticated.",
             )
         if not encrypted:
             _log.warning("Notes and keys cross the network unencrypted; set EXAUDIT_TLS_CERT and EXAUDIT_TLS_KEY")
@@ -143,13 +145,14 @@ class Server:
     def _make_web(self, engine: Engine, trail: Trail) -> "Web":
         from exaudit.serving.web import Web  # the other roles need no web framework in memory
 
-        return Web(engine, trail, self._keys, self._listen, self._limits.console)
+        return Web(engine, trail, self._authenticator, self._listen, self._limits.console)
 
     def _make_grpc_server(self, services: list[Service]) -> grpc.Server:
         threads = sum(service.threads for service in services) + self._settings.max_streams + SPARE_THREADS
+        streams = StreamSlots(self._settings.max_streams, self._settings.idle_seconds)
         server = grpc.server(
             self._resources.enter_context(ThreadPoolExecutor(threads)),
-            interceptors=[Guard(self._keys, StreamSlots(self._settings.max_streams, self._settings.idle_seconds))],
+            interceptors=[Guard(self._authenticator, streams)],
             options=list(_grpc_options(self._settings, self._limits.grpc).items()),
             maximum_concurrent_rpcs=threads + BACKLOG,
         )

@@ -3,13 +3,15 @@
 import ssl
 import threading
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import uvicorn
 from fastapi import FastAPI
 
+from exaudit.access.authenticator import Authenticator
 from exaudit.access.capacity import Gate
 from exaudit.access.gated_engine import GatedEngine
-from exaudit.access.keys import Keys
+from exaudit.access.session_store import SessionStore
 from exaudit.access.sessions import Sessions
 from exaudit.access.trail import Trail
 from exaudit.admin.service import Admin
@@ -26,13 +28,18 @@ from exaudit.serving.options import Listen
 from exaudit.serving.services import COMPUTING_PLACES
 from exaudit.settings import Settings
 
+if TYPE_CHECKING:
+    from exaudit.access.oidc.code_flow import CodeFlow
+
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 class Web:
-    def __init__(self, engine: Engine, trail: Trail, keys: Keys, listen: Listen, max_connections: int) -> None:
+    def __init__(
+        self, engine: Engine, trail: Trail, authenticator: Authenticator, listen: Listen, max_connections: int
+    ) -> None:
         settings = engine.settings
-        self._services = _console_services(engine, trail, keys)
+        self._services = _console_services(engine, trail, authenticator)
         hosts = [*_LOOPBACK_NAMES, listen.host, *settings.http_hosts.replace(",", " ").split()]
         self._socket = _bind(listen, max_connections, settings.idle_seconds)
         self._server = uvicorn.Server(_uvicorn_config(make_app(self._services, hosts), self._socket, settings))
@@ -42,7 +49,7 @@ class Web:
         self.url = f"{scheme}://{listen.address(port)}"
 
     def start(self) -> None:
-        # A folder has one console, so any upload that is there now was left by one that was killed.
+        # A console that was killed leaves its uploads behind. Another replica's are locked, and stay.
         drop_old_uploads(self._services.folder)
         self._services.reviews.start()
         self._thread.start()
@@ -56,7 +63,7 @@ class Web:
         self._socket.close()
 
 
-def _console_services(engine: Engine, trail: Trail, keys: Keys) -> ConsoleServices:
+def _console_services(engine: Engine, trail: Trail, authenticator: Authenticator) -> ConsoleServices:
     gate = Gate("console", engine.settings.concurrency or COMPUTING_PLACES, engine.settings.queue_size)
     gated = GatedEngine(engine, gate, trail)
     model = ReleasedModel(engine.folder)
@@ -67,8 +74,17 @@ def _console_services(engine: Engine, trail: Trail, keys: Keys) -> ConsoleServic
         model=model,
         reviews=ReviewService(gated, model, admin.add_notes),
         admin=admin,
-        sessions=Sessions(keys),
+        sessions=Sessions(authenticator, SessionStore(engine.folder), engine.settings.session_idle_seconds),
+        code_flow=_code_flow(authenticator, engine.settings),
     )
+
+
+def _code_flow(authenticator: Authenticator, settings: Settings) -> "CodeFlow | None":
+    if authenticator.tokens is None or not settings.oidc_client_id:
+        return None
+    from exaudit.access.oidc.code_flow import CodeFlow  # without a provider, its libraries need not be in memory
+
+    return CodeFlow(authenticator.tokens, settings)
 
 
 def _uvicorn_config(app: FastAPI, listener: Listener, settings: Settings) -> uvicorn.Config:

@@ -1,0 +1,1 @@
+"""OpenID Connect: the identity provider, its tokens, and the flow by which a person signs in."""
