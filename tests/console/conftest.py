@@ -35,16 +35,21 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Open a page as a person of its own. The test fails if a page throws, breaks its policy, or asks another host."""
+    """Open a page as a person of its own. The test fails if a page throws, breaks its policy, or asks another host.
+
+    With a `provider`, the page may go to that identity provider.
+    """
     faults = []
     contexts = []
 
-    def visit(service, place):
+    def visit(service, place, provider=None):
         def check_message(message):
             if "Policy" in message.text:
                 faults.append(message.text)
 
         def check_request(request):
+            if provider and any(url.startswith(provider.issuer) for url in (request.url, request.frame.url)):
+                return
             if urlsplit(request.url).port != service.http_port:
                 faults.append(request.url)
 

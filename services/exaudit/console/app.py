@@ -23,6 +23,7 @@ from exaudit.console import (
 from exaudit.console.dependencies import ConsoleServices
 from exaudit.console.error_replies import raise_as_our_error
 from exaudit.console.guard import Guard
+from exaudit.console.openapi import describe_api
 
 STATIC = Path(__file__).with_name("static")
 mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and a browser would then refuse the modules
@@ -40,5 +41,7 @@ def make_app(services: ConsoleServices, hosts: Collection[str]) -> FastAPI:
     for routes in (session_routes, json_api, model_routes, book_routes, upload_routes, review_routes, claim_routes):
         app.include_router(routes.router)
     app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"))
+    description = describe_api(json_api.METHOD_BY_PATH)
+    app.add_api_route("/openapi.json", lambda: description)
     app.mount("/static", StaticFiles(directory=STATIC))
     return app

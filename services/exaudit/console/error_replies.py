@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse, Response
 
 from exaudit.errors import ExauditError, InvalidInput, NotFound
 
-_HTTP_STATUSES = {
+HTTP_STATUSES = {
     "INVALID_ARGUMENT": 400,
     "UNAUTHENTICATED": 401,
     "PERMISSION_DENIED": 403,
@@ -19,11 +19,12 @@ _HTTP_STATUSES = {
     "UNAVAILABLE": 503,
     "DEADLINE_EXCEEDED": 504,
 }
+OTHER_HTTP_STATUS = 500
 _HEADERS_BY_STATUS = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}}
 
 
 def error_reply(error: ExauditError) -> JSONResponse:
-    status = _HTTP_STATUSES.get(error.status, 500)
+    status = HTTP_STATUSES.get(error.status, OTHER_HTTP_STATUS)
     content = {"error": {"status": error.status, "reason": error.reason, "message": error.message}}
     return JSONResponse(content, status, _HEADERS_BY_STATUS.get(status))
 

@@ -15,6 +15,11 @@ from exaudit.rpc.convert import from_message, to_fields, to_message
 from exaudit.v1 import audit_pb2, inference_pb2
 
 _Message = TypeVar("_Message", bound=Message)
+METHOD_BY_PATH = {
+    "/v1/score": inference_pb2.DESCRIPTOR.services_by_name["InferenceService"].methods_by_name["Score"],
+    "/v1/audit": audit_pb2.DESCRIPTOR.services_by_name["AuditService"].methods_by_name["Audit"],
+}
+"""The gRPC method that each route stands for."""
 router = APIRouter()
 
 

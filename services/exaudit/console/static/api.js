@@ -37,6 +37,7 @@ async function call(method, path, body, ownHeaders = {}) {
   } catch {
     throw new Error("The server does not answer. Try again; whatever was shown as saved is kept.");
   }
+  if (reply.status === 401) dispatchEvent(new Event("unauthenticated"));
   if (!reply.ok) throw await errorOf(reply);
   return reply.json();
 }

@@ -4,9 +4,11 @@ import { get, session } from "./api.js";
 import { button, el, fill, link, quiet } from "./dom.js";
 import { onKeyDown } from "./keyboard.js";
 import { modelPage } from "./model.js";
+import { finishSignIn, isBackFromProvider } from "./provider.js";
 import { queuePage } from "./queue.js";
 import { queuesPage } from "./queues.js";
 import { reviewPage } from "./review.js";
+import { setSession, tellOtherTabsOfSignIn, watchSession } from "./session-watch.js";
 import { showPerson, signInPage } from "./sign-in.js";
 import { complain, say } from "./status.js";
 import { tryPage } from "./try.js";
@@ -33,7 +35,7 @@ async function showPage() {
 }
 
 async function loadPage(page, id) {
-  Object.assign(session, await get("api/session"));
+  setSession(await get("api/session"));
   showPerson();
   return session.name ? PAGES[page](id) : signInPage(showPage);
 }
@@ -58,12 +60,19 @@ function markCurrentTab(page) {
 
 function onUncaughtFailure(event) {
   event.preventDefault();
-  const hasSessionEnded = event.reason.status === "UNAUTHENTICATED" && session.name;
-  if (hasSessionEnded) showPage();
   complain(event.reason.message);
+}
+
+async function start() {
+  try {
+    if (isBackFromProvider()) await finishSignIn().then(tellOtherTabsOfSignIn);
+  } finally {
+    await showPage();
+  }
 }
 
 addEventListener("hashchange", showPage);
 addEventListener("keydown", onKeyDown);
 addEventListener("unhandledrejection", onUncaughtFailure);
-showPage();
+watchSession();
+start();

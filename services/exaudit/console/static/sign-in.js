@@ -1,19 +1,45 @@
-// Who is at the console: a person who signed in with a key, or else one who typed a name.
+// Who is at the console: a person who signed in with an account or a key, or else one who typed a name.
 
-import { post, remove, session } from "./api.js";
+import { poll, post, remove, session } from "./api.js";
 import { ask } from "./dialogs.js";
 import { button, el, field, fill, form, quiet } from "./dom.js";
+import { goToProvider } from "./provider.js";
+import { leaveEverywhere, takeReasonForLeaving, tellOtherTabsOfSignIn } from "./session-watch.js";
+import { complain } from "./status.js";
 
 export function signInPage(onSignedIn) {
-  const key = el("input", { type: "password", required: true, autofocus: true, autocomplete: "current-password" });
-  const signIn = () => post("api/session", { key: key.value }).then(onSignedIn);
+  const reason = takeReasonForLeaving();
+  const takesKeys = session.has_keys || !session.has_provider;
   return el(
     "div.page",
     {},
     el("h1", {}, "Sign in"),
-    form(signIn, field("Your key", key), el("button.primary", {}, "Sign in")),
-    quiet("The operator makes one for each person, with exaudit keys create."),
+    reason && el("p", {}, reason),
+    session.has_provider && providerButton(),
+    takesKeys && keyForm(onSignedIn),
   );
+}
+
+/** The provider is checked at once, so that the page says what is wrong before anyone tries it. */
+function providerButton() {
+  poll("api/sign-in").catch((error) => !session.name && complain(error.message));
+  const properties = { className: "primary", autofocus: true };
+  return el("p", {}, button("Sign in with your work account", goToProvider, properties));
+}
+
+function keyForm(onSignedIn) {
+  const isOnlyWay = !session.has_provider;
+  const key = el("input", { type: "password", required: true, autofocus: isOnlyWay, autocomplete: "current-password" });
+  async function signIn() {
+    await post("api/session", { key: key.value });
+    tellOtherTabsOfSignIn();
+    await onSignedIn();
+  }
+  const submit = isOnlyWay ? el("button.primary", {}, "Sign in") : el("button", {}, "Use the key");
+  return [
+    form(signIn, field("Your key", key), " ", submit),
+    quiet("The operator makes keys, with exaudit keys create."),
+  ];
 }
 
 export function showPerson() {
@@ -49,5 +75,5 @@ function nameField() {
 
 async function signOut() {
   await remove("api/session");
-  location.reload();
+  leaveEverywhere();
 }
