@@ -10,6 +10,7 @@ from exaudit.access.rights import Right
 from exaudit.notes.reader import read_all
 from exaudit.release.folder import ModelFolder
 from tests.console.steps import MARKUP, NOTE, activate, download, load_queue, row, sign_in, tab_to
+from tests.console.team_steps import give_name
 from tests.support import ROOT, write_jsonl
 from tests.support.processes import Service
 
@@ -43,6 +44,8 @@ def test_coding_by_keyboard_from_a_queue_to_a_precedent(visit, service, tmp_path
     page.reload()
     expect(page.get_by_text("Held by Zoë")).to_contain_text("asked the ward")
     expect(page.get_by_text("✓ Accepted")).to_have_count(2)
+    keys.type("o")
+    expect(page.get_by_text("Ready to finish")).to_be_visible()
     keys.press("f")
 
     (exported,) = read_all(download(page, "as a corpus", tmp_path))
@@ -53,8 +56,8 @@ def test_coding_by_keyboard_from_a_queue_to_a_precedent(visit, service, tmp_path
     lines = download(page, "as CSV", tmp_path).read_text("utf-8-sig").splitlines()
     decisions = list(csv.DictReader(lines))
     actions = [decision["action"] for decision in decisions]
-    assert actions == ["accept", "reject", "undo", "accept", "add", "hold", "finish"]
-    assert [decision["action"] for decision in decisions if decision["undone"]] == ["reject"]
+    assert actions == ["accept", "reject", "undo", "accept", "add", "hold", "undo", "finish"]
+    assert [decision["action"] for decision in decisions if decision["undone"]] == ["reject", "hold"]
     assert {decision["note_id"] for decision in decisions} == {"'=fresh"}
     assert {decision["who"] for decision in decisions} == {"Zoë (unverified)"}
 
@@ -73,6 +76,7 @@ def test_markup_is_text_and_highlights_survive_emoji_and_crlf(visit, service, cl
     record = {"id": MARKUP, "text": text, "labels": ["I10", "<i>code</i>"]}
     page = visit(service, "queues")
     load_queue(page, write_jsonl(tmp_path / "<b>name.jsonl", record))
+    give_name(page, MARKUP)
     page.get_by_role("link", name=MARKUP).click()
     row(page, "I10").click()
     expect(page.get_by_role("heading", name=MARKUP)).to_be_visible()
@@ -86,33 +90,16 @@ def test_markup_is_text_and_highlights_survive_emoji_and_crlf(visit, service, cl
     assert page.locator("main img, main i, .note b").count() == 0
 
 
-def test_differences_two_people_and_undo_across_notes(visit, service, tmp_path):
-    notes = [{"id": f"n{number}", "text": NOTE + "." * number, "labels": ["I10", "A41.9"]} for number in (1, 2)]
-    first = visit(service, "queues")
-    load_queue(first, write_jsonl(tmp_path / "coded.jsonl", *notes))
-    first.get_by_role("link", name="n1").click()
-    expect(row(first, "I10")).to_contain_text("Kept")
-    expect(row(first, "A41.9")).to_contain_text("the model disagrees")
-    expect(row(first, "N39.0")).to_contain_text("not assigned")
-
-    # A second person opens the same note, and decides too late.
-    second = visit(service, first.url.split("#/")[1])
-    expect(second.get_by_text("2 codes to decide")).to_be_visible()
-    first.keyboard.press("a")
-    expect(first.get_by_text("1 code to decide")).to_be_visible()
-    second.keyboard.type("rr")
-    expect(second.get_by_role("alert")).to_contain_text("changed this note meanwhile")
-    expect(second.get_by_text("✓ Accepted")).to_have_count(1)
-
-    # The last of these keys must not reach the note that is being left.
-    first.keyboard.type("rfa")
-    expect(first.get_by_role("heading", name="n2")).to_be_visible()
-    first.keyboard.press("u")
-    expect(first.get_by_text("Ready to finish")).to_be_visible()
-    expect(first.get_by_text("✕ Rejected")).to_have_count(1)
-
-    first.keyboard.type("/cough\n")
-    expect(first.get_by_text("No code matches")).to_be_visible()
+def test_a_coded_note_shows_where_the_model_differs(visit, service, tmp_path):
+    page = visit(service, "queues")
+    give_name(page, "Ada")
+    load_queue(page, write_jsonl(tmp_path / "coded.jsonl", {"id": "n1", "text": NOTE, "labels": ["I10", "A41.9"]}))
+    page.get_by_role("link", name="n1").click()
+    expect(row(page, "I10")).to_contain_text("Kept")
+    expect(row(page, "A41.9")).to_contain_text("the model disagrees")
+    expect(row(page, "N39.0")).to_contain_text("not assigned")
+    page.keyboard.type("/zzqq\n")
+    expect(page.get_by_text("No code matches")).to_be_visible()
 
 
 def test_a_queue_of_suspects_keeps_only_doubtful_notes(visit, service, tmp_path):

@@ -78,7 +78,7 @@ def route_lines():
     for module in pkgutil.walk_packages(exaudit.console.__path__, "exaudit.console."):
         for value in vars(importlib.import_module(module.name)).values():
             for route in value.routes if isinstance(value, APIRouter) else ():
-                for method in route.methods:
+                for method in getattr(route, "methods", ()):  # an included router is listed by its own module
                     yield f"route: {method} {route.path}"
 
 

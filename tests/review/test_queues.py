@@ -8,6 +8,7 @@ from exaudit.notes.note import CodedNote
 from exaudit.release.folder import ModelFolder
 from exaudit.review.database import ENTRIES, open_reviews
 from exaudit.review.queues import Order, Queues
+from exaudit.review.reservations import Reservations
 from exaudit.settings import Settings
 
 
@@ -28,4 +29,5 @@ def test_the_next_note_is_the_next_open_one_in_the_order_going_round(tmp_path, a
     in_order = by_doubt if order == Order.DOUBT else list(entries)
     for place, entry in enumerate(in_order):
         following = in_order[place + 1 :] + in_order[:place]
-        assert queues.next_open(entry, order) == next(other for other in following if entries[other][1] == "open")
+        expected = next(other for other in following if entries[other][1] == "open")
+        assert Reservations(database).peek_next(entry, "ada", order) == expected

@@ -7,10 +7,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy.exc import IntegrityError
 
-from exaudit.access.capacity import Gate
-from exaudit.access.gated_engine import GatedEngine
 from exaudit.access.rights import Caller, Right
-from exaudit.access.trail import open_trail
 from exaudit.admin.service import Admin
 from exaudit.audit.verdicts import Verdicts
 from exaudit.engine import Engine
@@ -21,8 +18,7 @@ from exaudit.observability import metrics
 from exaudit.review.database import DECISIONS, ENTRIES, open_reviews
 from exaudit.review.decisions import Action, State
 from exaudit.review.queues import Order
-from exaudit.review.released_model import ReleasedModel
-from exaudit.review.service import ReviewService
+from tests.review.coding import refusal, review_service
 from tests.support import opened_with
 
 TEXT = "Known HTN, on lisinopril. Found to have UTI and given ciprofloxacin. Wheezing at night."
@@ -38,8 +34,7 @@ def engine(folder, any_state):
 
 @pytest.fixture
 def reviews(engine):
-    gated = GatedEngine(engine, Gate("test", places=1, queue_size=0), open_trail(engine.folder, engine.settings))
-    return ReviewService(gated, ReleasedModel(engine.folder), Admin(engine).add_notes)
+    return review_service(engine)
 
 
 def note(note_id="n1", *labels):
@@ -55,12 +50,6 @@ def load(reviews, *notes, of_suspects=False):
 def decide(reviews, entry, action, label=""):
     revision = reviews.open_entry(entry, ADA).entry.revision
     return reviews.decide(entry, ADA, Action(action), label=label, model_version="seen", revision=revision)
-
-
-def refusal(call, *arguments, **options):
-    with pytest.raises(ExauditError) as raised:
-        call(*arguments, **options)
-    return raised.value.reason
 
 
 def store_as_written(engine, assigned, decisions=()):
@@ -137,8 +126,8 @@ def test_a_decision_on_an_old_revision_is_refused(reviews):
 def test_the_next_entry_is_open_and_goes_round(reviews):
     _, (first, second, third) = load(reviews, note("n1"), note("n2"), note("n3"))
     decide(reviews, second, "hold")
-    assert reviews.next_entry(first, Order.FILE) == third
-    assert reviews.next_entry(third, Order.FILE) == first
+    assert reviews.reservations.peek_next(first, "ada", Order.FILE) == third
+    assert reviews.reservations.peek_next(third, "ada", Order.FILE) == first
 
 
 def trail_of(folder):
@@ -184,7 +173,7 @@ def test_the_corpus_has_finished_notes_and_the_decisions_have_held_ones_too(revi
     decide(reviews, finished, "finish")
     decide(reviews, held, "hold")
     assert [exported.note_id for exported in reviews.finished_notes(queue)] == ["n1"]
-    assert [entry.entry_id for entry in reviews.decided_entries(queue)] == [finished, held]
+    assert [entry.entry_id for entry in reviews.decided_entries(queue, ADA)] == [finished, held]
     assert refusal(reviews.finished_notes, queue + 1) == "QUEUE_NOT_FOUND"
 
 

@@ -1,6 +1,6 @@
 """The tables that hold the review queues and their decisions."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import (
     Column,
@@ -54,6 +54,8 @@ QUEUES = Table(
     Column("who", AnyText, nullable=False),
     Column("created", AnyText, nullable=False),
     Column("is_loaded", Integer, nullable=False, server_default="0"),
+    Column("archived_by", AnyText, nullable=False, server_default=""),
+    Column("second_coding_share", Double, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
 ENTRIES = Table(
@@ -75,6 +77,19 @@ ENTRIES = Table(
     Column("service_date", AnyText, nullable=False, server_default=""),
     # A JSON object of the note's other columns, such as its coder and its place in a sample.
     Column("other_columns", AnyText, nullable=False, server_default="{}"),
+    # Whether the index has an earlier coding of the note. It matters only while `is_indexed` is 0.
+    Column("was_sent", Integer, nullable=False, server_default="0"),
+    Column("assignee", AnyText, nullable=False, server_default=""),
+    Column("reserved_by", AnyText, nullable=False, server_default=""),
+    Column("reserved_until", AnyText, nullable=False, server_default=""),
+    # The rest belong to second coding, and `second_coding.py` explains them.
+    Column("round", AnyText, nullable=False, server_default="first"),
+    Column("first_entry", BIG_INTEGER),
+    Column("is_drawn", Integer, nullable=False, server_default="0"),
+    Column("is_provisional", Integer, nullable=False, server_default="0"),
+    Column("dispute", AnyText),
+    Index("entries_by_first_entry", "first_entry"),
+    Index("entries_by_assignee", "queue", "assignee"),
     Index("entries_by_doubt", "queue", "state", text("doubt DESC"), "entry"),
     Index("entries_by_state", "queue", "state", "entry"),
     Index("entries_by_digest", "digest"),
@@ -103,9 +118,23 @@ DECISIONS = Table(
     Column("decision", BIG_INTEGER, primary_key=True),
     Column("entry", BIG_INTEGER, nullable=False),
     *(Column(name, AnyText, nullable=False) for name in ("action", "label", "reason", "who", "time", "model_version")),
+    # The words that the person gave as the code's evidence, in code points, or null.
+    Column("evidence_start", Integer),
+    Column("evidence_end", Integer),
     Index("decisions_by_entry", "entry"),
     sqlite_autoincrement=True,
 )
+ASSIGNMENTS = Table(
+    "assignments",
+    SCHEMA.tables,
+    Column("assignment", BIG_INTEGER, primary_key=True),
+    Column("entry", BIG_INTEGER, nullable=False),
+    *(Column(name, AnyText, nullable=False) for name in ("action", "person", "who", "time")),
+    Index("assignments_by_entry", "entry"),
+)
+"""Each time that a lead, `who`, gave an entry to `person` or took it back from them."""
+PEOPLE = Table("people", SCHEMA.tables, Column("name", AnyText, primary_key=True))
+"""Everyone who has opened the queues, and so can be given notes."""
 FORGOTTEN_WHILE_LOADING = Table(
     "forgotten_while_loading",
     SCHEMA.tables,
@@ -127,15 +156,15 @@ def open_reviews(folder: ModelFolder) -> Database:
 
 
 def delete_entries(connection: Connection, which: ColumnElement[bool]) -> list[tuple[str, str]]:
-    """Delete entries with their texts, predictions and decisions. Return each one's note id and patient id."""
+    """Delete entries with all that belongs to them. Return each one's note id and patient id."""
     found = connection.execute(select(ENTRIES.c.entry, ENTRIES.c.note_id, ENTRIES.c.patient_id).where(which)).all()
     for batch in in_batches([row.entry for row in found]):
         leave_for_scrubbing(connection)
-        for table in (ENTRIES, TEXTS, PREDICTIONS, DECISIONS):
+        for table in (ENTRIES, TEXTS, PREDICTIONS, DECISIONS, ASSIGNMENTS):
             connection.execute(delete(table).where(table.c.entry.in_(batch)))
     return [(row.note_id, row.patient_id) for row in found]
 
 
-def now() -> str:
-    """Return the time as the database stores it: ISO 8601 in UTC, to the millisecond."""
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
+def now(shifted_by: timedelta = timedelta(0)) -> str:
+    """Return the time as the database stores it: ISO 8601 in UTC, to the millisecond. Such times sort as text."""
+    return (datetime.now(UTC) + shifted_by).isoformat(timespec="milliseconds")

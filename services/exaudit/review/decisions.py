@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from exaudit.errors import InvalidInput
-from exaudit.notes.note import clean_labels
+from exaudit.notes.note import MarkedSpan, clean_labels
 
 
 class Action(StrEnum):
@@ -24,6 +24,14 @@ class State(StrEnum):
     FINISHED = "finished"
 
 
+class Round(StrEnum):
+    """Which coding of its note an entry is. Most notes have only a first."""
+
+    FIRST = "first"
+    SECOND = "second"
+    SETTLING = "settling"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Decision:
     action: Action
@@ -32,6 +40,9 @@ class Decision:
     who: str
     time: str
     model_version: str
+    evidence_start: int | None = None
+    evidence_end: int | None = None
+    """With the start, the words that the person accepts or adds the code for, in code points."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,8 @@ class Outcome:
     """The codes that the note came with and kept, and those that were accepted or added."""
     last: Decision | None
     """What an undo would withdraw."""
+    evidence: tuple[MarkedSpan, ...]
+    """The words that people have marked for those codes."""
 
 
 _ACTIONS_WITH_A_LABEL = (Action.ACCEPT, Action.REJECT, Action.ADD)
@@ -67,7 +80,18 @@ def outcome_of(history: Sequence[Decision], assigned: Sequence[str]) -> Outcome:
     codes = tuple(label for label in clean_labels([*assigned, *decided]) if decided.get(label) != Action.REJECT)
     last = in_effect[-1] if in_effect else None
     state = _STATE_AFTER.get(last.action, State.OPEN) if last else State.OPEN
-    return Outcome(state, decided, codes, last)
+    return Outcome(state, decided, codes, last, _evidence_in(in_effect))
+
+
+def _evidence_in(decisions: Sequence[Decision]) -> tuple[MarkedSpan, ...]:
+    """Collect the marked words. Rejecting a code takes away what had been marked for it."""
+    spans: list[MarkedSpan] = []
+    for decision in decisions:
+        if decision.action == Action.REJECT:
+            spans = [span for span in spans if span.label != decision.label]
+        elif decision.evidence_start is not None and decision.evidence_end is not None:
+            spans.append(MarkedSpan(decision.label, decision.evidence_start, decision.evidence_end))
+    return tuple(dict.fromkeys(spans))
 
 
 def check_decision(decision: Decision, outcome: Outcome, to_decide: Sequence[str]) -> None:
@@ -79,3 +103,13 @@ def check_decision(decision: Decision, outcome: Outcome, to_decide: Sequence[str
     undecided = [label for label in to_decide if label not in outcome.decided]
     if decision.action == Action.FINISH and undecided:
         raise InvalidInput("UNDECIDED", f"Accept or reject {', '.join(undecided[:5])} first, or hold the note.")
+
+
+def check_evidence(decision: Decision, text: str) -> None:
+    start, end = decision.evidence_start, decision.evidence_end
+    if start is None and end is None:
+        return
+    if decision.action not in (Action.ACCEPT, Action.ADD):
+        raise InvalidInput("BAD_OPTION", "Only accept and add take evidence.")
+    if start is None or end is None or not 0 <= start < end <= len(text) or text[start:end].isspace():
+        raise InvalidInput("BAD_OPTION", "The evidence must be some words of the note; count offsets in code points.")

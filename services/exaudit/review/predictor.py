@@ -1,5 +1,7 @@
 """Running the model on a queued note. Its work waits for a turn at the gate, and is never refused."""
 
+from dataclasses import replace
+
 from exaudit.access.gated_engine import GatedEngine
 from exaudit.access.rights import Caller
 from exaudit.audit.suspects import disagreements
@@ -22,6 +24,10 @@ class Predictor:
     def audit(self, entry: Entry, caller: Caller) -> tuple[Result, Prediction]:
         """Audit every code that the entry has, had or might get, and say which of them need a decision."""
         labels = [*entry.note.labels, *entry.outcome.decided]
+        if entry.dispute:
+            disputed = tuple(entry.dispute.coded_by)
+            result = self._audit_labels(entry, [*labels, *entry.dispute.agreed, *disputed], caller)
+            return result, replace(prediction_of(result, entry.note.labels), to_decide=disputed)
         if entry.of_suspects:
             prediction = self._find_suspects(entry)
             return self._audit_labels(entry, [*labels, *prediction.to_decide], caller), prediction

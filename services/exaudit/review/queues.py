@@ -1,22 +1,22 @@
-"""Queues: loading, listing and paging them."""
+"""Queues: loading, listing, archiving and removing them."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import islice
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, true, update
 
-from exaudit.errors import InvalidInput, NotFound
+from exaudit.errors import InvalidInput, NotFound, WrongState
 from exaudit.notes.note import CodedNote, text_digest
 from exaudit.precedents.store import Precedents
 from exaudit.review import forgetting
 from exaudit.review.database import DECISIONS, ENTRIES, FORGOTTEN_WHILE_LOADING, QUEUES, TEXTS, delete_entries, now
 from exaudit.review.decisions import State
-from exaudit.storage.database import AnyText, Database
+from exaudit.review.entries import IS_FINAL
+from exaudit.storage.database import Database
 
-PAGE_SIZE = 50
 _LOADED_AT_ONCE = 256
 _INSERT_ENTRY = insert(ENTRIES).returning(ENTRIES.c.entry)
 _INSERT_TEXT = insert(TEXTS)
@@ -25,9 +25,6 @@ _INSERT_TEXT = insert(TEXTS)
 class Order(StrEnum):
     DOUBT = "doubt"
     FILE = "file"
-
-
-_ORDER_BY = {Order.DOUBT: (ENTRIES.c.doubt.desc().nulls_last(), ENTRIES.c.entry), Order.FILE: (ENTRIES.c.entry,)}
 
 
 @dataclass(frozen=True)
@@ -46,18 +43,10 @@ class Queue:
     """How many the model has not scored yet."""
     unindexed: int
     """How many are finished, and not yet sent to the index."""
-
-
-@dataclass(frozen=True)
-class Row:
-    """An entry, as a page of its queue lists it."""
-
-    entry: int
-    note_id: str
-    patient_id: str
-    doubt: float | None
-    to_decide: int | None
-    beginning: str
+    changed_since_sent: int
+    """How many the index has with the codes that they had before someone reopened them."""
+    archived_by: str
+    second_coding_share: float
 
 
 class Queues:
@@ -109,19 +98,28 @@ class Queues:
         with self._database.writing() as connection:
             if connection.execute(decisions.where(ENTRIES.c.queue == queue).limit(1)).first():
                 raise InvalidInput(
-                    "QUEUE_HAS_DECISIONS", "A queue with decisions is kept; forget its notes to erase them."
+                    "QUEUE_HAS_DECISIONS", "A queue with decisions is kept; archive it, or forget its notes."
                 )
             _delete_queue(connection, queue)
+
+    def archive(self, queue: int, by: str) -> None:
+        """Put a queue out of the way and stop all work on it. With nobody's name, restore it."""
+        with self._database.writing() as connection:
+            if not connection.execute(update(QUEUES).where(QUEUES.c.queue == queue).values(archived_by=by)).rowcount:
+                raise _no_such_queue()
 
     def newest_first(self, only: int | None = None) -> list[Queue]:
         def count(*conditions: ColumnElement[bool]) -> ColumnElement[int]:
             return func.count(ENTRIES.c.entry).filter(*conditions)
 
-        is_finished = ENTRIES.c.state == State.FINISHED
+        is_unindexed = ENTRIES.c.is_indexed == 0
+        is_replaced = (ENTRIES.c.state == State.FINISHED) & (ENTRIES.c.is_provisional == 1)
         query = (
             select(QUEUES.c.queue, QUEUES.c.name, QUEUES.c.of_suspects, QUEUES.c.who, QUEUES.c.created)
-            .add_columns(count(ENTRIES.c.state == State.OPEN), count(ENTRIES.c.state == State.HELD), count(is_finished))
-            .add_columns(count(ENTRIES.c.doubt.is_(None)), count(is_finished, ENTRIES.c.is_indexed == 0))
+            .add_columns(*(count(is_listed_as(state)) for state in State))
+            .add_columns(count(ENTRIES.c.doubt.is_(None)), count(IS_FINAL, is_unindexed))
+            .add_columns(count(ENTRIES.c.was_sent == 1, is_unindexed, ~is_replaced))
+            .add_columns(QUEUES.c.archived_by, QUEUES.c.second_coding_share)
             .outerjoin(ENTRIES, ENTRIES.c.queue == QUEUES.c.queue)
             .where(QUEUES.c.is_loaded == 1, true() if only is None else QUEUES.c.queue == only)
             .group_by(QUEUES.c.queue)
@@ -133,59 +131,32 @@ class Queues:
     def get(self, queue: int) -> Queue:
         found = self.newest_first(only=queue)
         if not found:
-            raise NotFound("QUEUE_NOT_FOUND", "There is no such queue; it may have been removed.")
+            raise _no_such_queue()
         return found[0]
 
-    def page(self, queue: int, state: State, order: Order, number: int) -> list[Row]:
-        on_the_page = (
-            select(ENTRIES.c.entry)
-            .where(ENTRIES.c.queue == queue, ENTRIES.c.state == state)
-            .order_by(*_ORDER_BY[order])
-            .limit(PAGE_SIZE)
-            .offset(number * PAGE_SIZE)
-            .correlate(None)
-        )
-        query = (
-            select(ENTRIES.c.entry, ENTRIES.c.note_id, ENTRIES.c.patient_id, ENTRIES.c.doubt, ENTRIES.c.to_decide)
-            .add_columns(func.substr(TEXTS.c.text, 1, 160, type_=AnyText))
-            .join(TEXTS, TEXTS.c.entry == ENTRIES.c.entry)
-            .where(ENTRIES.c.entry.in_(on_the_page))
-            .order_by(*_ORDER_BY[order])
-        )
-        with self._database.reading() as connection:
-            return [Row(*row) for row in connection.execute(query)]
 
-    def next_open(self, entry: int, order: Order) -> int | None:
-        """Return the open entry that follows `entry` in its queue, going round to the first."""
-        with self._database.reading() as connection:
-            found = connection.execute(select(ENTRIES.c.queue, ENTRIES.c.doubt).where(ENTRIES.c.entry == entry)).first()
-            if not found:
-                return None
-            others = select(ENTRIES.c.entry).where(
-                ENTRIES.c.queue == found.queue, ENTRIES.c.state == State.OPEN, ENTRIES.c.entry != entry
-            )
-            by = (ENTRIES.c.doubt.desc(), ENTRIES.c.entry) if order == Order.DOUBT else (ENTRIES.c.entry,)
-            stretches = _stretches_after(entry, found.doubt, order)
-            firsts = (connection.scalar(others.where(stretch).order_by(*by).limit(1)) for stretch in stretches)
-            return next(filter(None, firsts), None)
+def is_listed_as(state: State) -> ColumnElement[bool]:
+    """Make the condition that an entry counts as in that state. A note is finished once, when its codes stand."""
+    return IS_FINAL if state == State.FINISHED else ENTRIES.c.state == state
 
 
-def _stretches_after(entry: int, doubt: float | None, order: Order) -> Iterator[ColumnElement[bool]]:
-    """Yield the parts of a queue that follow an entry, in turn. Each is a range of an index, so none is sorted."""
-    is_later = ENTRIES.c.entry > entry
-    if order == Order.FILE:
-        yield is_later
-        yield true()
-        return
-    is_unread = ENTRIES.c.doubt.is_(None)
-    if doubt is None:
-        yield is_unread & is_later
-    else:
-        yield (ENTRIES.c.doubt == doubt) & is_later
-        yield ENTRIES.c.doubt < doubt
-        yield is_unread
-    yield ~is_unread
-    yield is_unread
+def require_active(connection: Connection, queue: int) -> None:
+    """Raise unless the queue exists and is not archived."""
+    archived_by = connection.scalar(
+        select(QUEUES.c.archived_by).where(QUEUES.c.queue == queue, QUEUES.c.is_loaded == 1)
+    )
+    if archived_by is None:
+        raise _no_such_queue()
+    if archived_by:
+        raise archived_queue()
+
+
+def archived_queue() -> WrongState:
+    return WrongState("QUEUE_ARCHIVED", "This queue is archived; ask a lead to restore it.")
+
+
+def _no_such_queue() -> NotFound:
+    return NotFound("QUEUE_NOT_FOUND", "There is no such queue; it may have been removed.")
 
 
 def _insert(connection: Connection, queue: int, note: CodedNote) -> None:

@@ -1,9 +1,9 @@
 // Questions in a modal dialog. Each resolves to its answer, or to null if it is cancelled.
 
-import { button, el, fill, form, keyButton } from "./dom.js";
+import { button, el, fill, form, keyButton, quiet } from "./dom.js";
 
 /** Open a dialog. `makeContent` is given a function that closes the dialog with an answer. */
-export function ask(title, makeContent) {
+export function ask(title, makeContent, cancelText = "Cancel") {
   return new Promise((resolve) => {
     const cancel = () => close(null);
     const dialog = el("dialog", { "aria-label": title, onclose: cancel });
@@ -14,7 +14,7 @@ export function ask(title, makeContent) {
       resolve(answer);
     }
 
-    fill(dialog, el("h2", {}, title), makeContent(close), keyButton("Esc", "Cancel", cancel));
+    fill(dialog, el("h2", {}, title), makeContent(close), keyButton("Esc", cancelText, cancel));
     document.body.append(dialog);
     dialog.showModal();
   });
@@ -29,5 +29,18 @@ export function askForReason() {
     const reason = el("input", { maxLength: 256 });
     const submit = () => close(reason.value);
     return form(submit, el("label.block", {}, "Reason", reason), el("button.primary", {}, "Hold"));
+  });
+}
+
+/** Resolve to one of `people`. */
+export function askForPerson(title, people) {
+  return ask(title, (close) => {
+    const menu = el("select", { required: true }, people.map((person) => el("option", { value: person }, person)));
+    return form(
+      () => close(menu.value),
+      el("label.block", {}, "Person", menu),
+      quiet("People are listed here once they have opened the queues."),
+      el("button.primary", {}, "Assign"),
+    );
   });
 }

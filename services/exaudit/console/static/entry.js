@@ -3,6 +3,8 @@
 import { el } from "./dom.js";
 import { count, when } from "./format.js";
 
+export const ROUNDS = { first: "First coding", second: "Second coding", settling: "Settling" };
+const UNDONE = { accept: "accepting", reject: "rejecting", add: "adding", hold: "holding", finish: "finishing" };
 const CODE_STATES = {
   accept: "✓ Accepted",
   reject: "✕ Rejected",
@@ -34,6 +36,24 @@ export function progressOf(entry) {
   return `${verb} by ${last.who}, ${when(last.time)}${reason}`;
 }
 
+/** Say what an undo would withdraw, as in "accepting I10". Another person's decision comes with their name. */
+export function describeUndo({ action, label, who, evidence_start }, person) {
+  const deed = evidence_start === null ? `${UNDONE[action]} ${label || "this note"}` : `marking evidence for ${label}`;
+  return who === person ? deed : `${deed}, by ${who}`;
+}
+
+/** Return the spans that people have marked for a code. The server counts code points, and a page UTF-16 units. */
+export function marksOf({ text, standing }, label) {
+  const inUnits = (offset) => [...text].slice(0, offset).join("").length;
+  const spans = standing.evidence.filter((span) => span.label === label);
+  return spans.map(({ start, end }) => ({ start: inUnits(start), end: inUnits(end) }));
+}
+
+export function evidenceFields(text, { start, end }) {
+  const inCodePoints = (offset) => [...text.slice(0, offset)].length;
+  return { evidence_start: inCodePoints(start), evidence_end: inCodePoints(end) };
+}
+
 /** Say what has been decided about a code, and how the model and the note's own codes differ on it. */
 export function remarkOn(entry, label) {
   const state = stateOf(entry, label);
@@ -47,7 +67,9 @@ function stateOf(entry, label) {
   return entry.assigned.includes(label) ? "kept" : null;
 }
 
-function difference({ assigned, to_decide, of_suspects }, label) {
+function difference({ assigned, to_decide, of_suspects, round, coded_by }, label) {
+  if (Object.hasOwn(coded_by, label)) return `coded only by ${coded_by[label]}`;
+  if (round === "settling") return assigned.includes(label) ? "coded by both" : "";
   const cameWithCodes = assigned.length > 0 || of_suspects;
   if (!cameWithCodes) return "";
   const isAssigned = assigned.includes(label);
