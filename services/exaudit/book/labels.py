@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from exaudit.book.book import Book
-from exaudit.book.spelling import CATEGORY_LENGTH, FULL_LENGTH, book_key
+from exaudit.book.spelling import CATEGORY_LENGTH, FULL_LENGTH, System, book_key
 from exaudit.messages import LabelInfo
 
 ICD10_CM = "http://hl7.org/fhir/sid/icd-10-cm"
@@ -31,6 +31,19 @@ def with_book_codes(own: Sequence[LabelInfo], book: Book) -> list[LabelInfo]:
         if code.replace(".", "") not in own_keys and code not in own_names
     )
     return [*own, *others]
+
+
+def with_procedures(labels: Sequence[LabelInfo], book: Book) -> list[LabelInfo]:
+    """Return some labels, and then every other procedure that is billable in some release of the book."""
+    releases = book.releases_of(System.PCS)
+    descriptions = {code.code: code.description for release in releases for code in release.billable_codes()}
+    taken = {(info.code or info.label).upper() for info in labels}
+    others = (
+        LabelInfo(label=code, description=description, code=code, system=ICD10_PCS, kind="procedure")
+        for code, description in descriptions.items()
+        if code not in taken
+    )
+    return [*labels, *others]
 
 
 def described(info: LabelInfo, book: Book) -> LabelInfo:

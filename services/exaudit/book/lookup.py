@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from datetime import date
 
 from exaudit.book.book import Book
+from exaudit.book.conflicts import is_more_specific
 from exaudit.book.contents import Code, NoteKind, TabularNote
 from exaudit.book.edits import check_bill, system_of
 from exaudit.book.release import Release
-from exaudit.book.spelling import System
+from exaudit.book.spelling import FULL_LENGTH, System, book_key, with_seventh
 from exaudit.errors import NotFound
 
 
@@ -57,6 +58,29 @@ def look_up(book: Book, code: str, day: date | None = None) -> CodePage:
             return _page(book, release, found)
     edits = check_bill(book, [code], day).edits
     raise NotFound("CODE_NOT_FOUND", edits[0].message if edits else "Give a code, such as E11.9.")
+
+
+def neighbors_of(release: Release, code: str) -> tuple[list[Code], list[Code]]:
+    """Return a code's children and the siblings that tell what it leaves unspecified; and then its other siblings."""
+    key = book_key(code)
+    more_specific = release.children(key)
+    others = []
+    for sibling in _siblings(release, key):
+        if is_more_specific(release, book_key(sibling.code), key):
+            more_specific.append(sibling)
+        else:
+            others.append(sibling)
+    return more_specific, others
+
+
+def _siblings(release: Release, key: str) -> list[Code]:
+    """Return the other codes under a code's parent. A code with a 7th character also has its stem's, with that 7th."""
+    parents = release.parents(key)
+    siblings = release.children(parents[0].code) if parents else []
+    if release.system is System.CM and len(key) == FULL_LENGTH and len(parents) > 1:
+        stems = [stem for stem in release.children(parents[1].code) if stem != parents[0]]
+        siblings += [release.find(with_seventh(book_key(stem.code), key[-1])) or stem for stem in stems]
+    return [sibling for sibling in siblings if book_key(sibling.code) != key]
 
 
 def _page(book: Book, release: Release, found: Code) -> CodePage:

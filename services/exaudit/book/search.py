@@ -3,7 +3,7 @@
 import heapq
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from exaudit.book.contents import Entry
 from exaudit.book.parts import INDEX_KINDS, Kind
@@ -22,19 +22,42 @@ def search(release: Release, text: str, limit: int = 20) -> list[Entry]:
     A word also matches the longer words that it begins. The indexes and tables come before the Tabular List, which is
     all there is in a book without them.
     """
-    words = _words(text)
-    if not words:
+    if not _words(text):
         raise InvalidInput("BAD_ARGUMENTS", "There is no word to search for; give some, such as: ankle sprain")
+    return _best(_with_texts(release), text, limit)
+
+
+class EntrySearch:
+    """Finds what `search` finds, and keeps a release's entries in memory so that each search is quick."""
+
+    def __init__(self, release: Release) -> None:
+        self._entries = list(_with_texts(release))
+
+    def find(self, text: str, limit: int) -> list[Entry]:
+        return _best(self._entries, text, limit) if _words(text) else []
+
+
+def _with_texts(release: Release) -> Iterator[tuple[str, Entry]]:
+    """Yield each entry that leads somewhere, after its searchable text."""
+    for entry in release.entries(*INDEX_KINDS, Kind.TABULAR):
+        if entry.codes or entry.see or entry.see_also:
+            yield _folded(" ".join((*entry.path, *entry.optional))), entry
+
+
+def _best(entries: Iterable[tuple[str, Entry]], text: str, limit: int) -> list[Entry]:
+    words = _words(text)
     wanted = [word for word in words if word not in _FILLERS] or words
-    best = heapq.nsmallest(limit, _matches(release, wanted, words), key=lambda match: match[0])
+    best = heapq.nsmallest(limit, _matches(entries, wanted, words), key=lambda match: match[0])
     return [entry for _, entry in best]
 
 
-def _matches(release: Release, wanted: list[str], typed: list[str]) -> Iterator[tuple[tuple[int, ...], Entry]]:
+def _matches(
+    entries: Iterable[tuple[str, Entry]], wanted: list[str], typed: list[str]
+) -> Iterator[tuple[tuple[int, ...], Entry]]:
     """Yield each matching entry after its rank, in which lower is better."""
-    for entry in release.entries(*INDEX_KINDS, Kind.TABULAR):
-        text = _folded(" ".join((*entry.path, *entry.optional)))
-        if not (entry.codes or entry.see or entry.see_also) or not all(word in text for word in wanted):
+    longest = max(wanted, key=len)
+    for text, entry in entries:
+        if longest not in text or not all(word in text for word in wanted):
             continue
         present = set(_WORD.findall(text))
         if all(any(_begins(word, other) for other in present) for word in wanted):

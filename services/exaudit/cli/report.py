@@ -36,8 +36,8 @@ def report(
 ) -> None:
     """Audit claims against their notes, and report the rates, the findings and what they are worth."""
     from exaudit.notes.claims.cases import open_cases
-    from exaudit.reports.compliance.auditing import audit_cases, open_queue
-    from exaudit.reports.compliance.report import Options, make_report, sampled_strata
+    from exaudit.reports.compliance.auditing import open_queue, report_on
+    from exaudit.reports.compliance.report import Options
     from exaudit.reports.compliance.resuming import saving_audits
     from exaudit.reports.compliance.sampling import groups_of
 
@@ -47,22 +47,17 @@ def report(
         engine = held.enter_context(closing(open_engine(folder, device, may_copy_index=True)))
         queued = held.enter_context(open_queue(engine.folder, queue)) if queue else None
         cases = queued.cases if queued else held.enter_context(open_cases(Path(notes or ""), reading))
-        sampled_strata(cases.claims)  # Mixed samples are refused before the long work.
         options = Options(
             groupings={column: groups_of(cases.claims, column) for column in by or ()},
             with_text=text,
             payment=payment,
             base_rate=base_rate,
-            queue=queued.queue.name if queued else "",
-            is_random=not (queued and queued.queue.of_suspects),
         )
-        model_version = engine.models.with_exemplars().model_version
         saved = held.enter_context(saving_audits(out, engine, text)) if out else None
         with _resume_hint(bool(out)), progress_bars() as progress:
-            audits = audit_cases(engine, cases, queued.entries if queued else {}, saved, text, progress)
+            made = report_on(engine, queued or cases, options, engine.audit, saved, progress)
         if saved and saved.reused:
             complain(f"{saved.reused:,} claims were audited before the interruption.", kind="note")
-        made = make_report(cases, audits, model_version, options)
         if out:
             _write(out, made)
     _print(made, out, as_json)
@@ -89,9 +84,7 @@ def _payment(drg_weights: Path | None, base_rate: float | None, reading: Reading
         if drg_weights:
             raise missing_extra("payment")
         complain(f"No MS-DRG or HCC score is given. {missing_extra('payment').message}", kind="note")
-        yield None
-        return
-    with closing(payment.Payment(payment.read_drg_weights(drg_weights, reading) if drg_weights else {})) as opened:
+    with payment.open_payment(payment.read_drg_weights(drg_weights, reading) if drg_weights else {}) as opened:
         yield opened
 
 
@@ -108,9 +101,11 @@ def _resume_hint(can_resume: bool) -> Iterator[None]:
 def _write(out: Path, made: "Report") -> None:
     from exaudit.reports.compliance.page import write_page
     from exaudit.reports.compliance.workbook import write_workbook
+    from exaudit.storage.files import replacing
 
     write = write_workbook if out.suffix.lower() == ".xlsx" else write_page
-    write(out, made)
+    with replacing(out) as file:
+        write(file, made)
 
 
 def _print(made: "Report", out: Path | None, as_json: bool) -> None:

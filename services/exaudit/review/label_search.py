@@ -30,11 +30,9 @@ class LabelSearch:
 
         Ties keep the order of the labels, which is commonest first. A retired label is never offered.
         """
-        by_code = self._codes.starting_with(fold(typed).strip())
-        by_code.sort(key=lambda number: len(self._labels[number].label))
         passed_over = set(self._codes.every_match(retired))
         matches: list[LabelInfo] = []
-        for number in chain(by_code, self._by_words(_searchable(typed).split())):
+        for number in chain(self.by_code(typed), self.used_by_words(typed), self.unused_by_words(typed)):
             if number not in passed_over:
                 passed_over.add(number)
                 matches.append(self._labels[number])
@@ -42,9 +40,19 @@ class LabelSearch:
                 break
         return matches
 
-    def _by_words(self, words: Sequence[str]) -> Iterator[int]:
-        """Yield the labels that the site has used, then the others that have the words as typed, then the rest."""
-        yield from (number for _, number in _with_all(words, self._used))
+    def by_code(self, typed: str) -> list[int]:
+        """Return the numbers of the labels whose code begins with `typed`, shortest first."""
+        numbers = self._codes.starting_with(fold(typed).strip())
+        return sorted(numbers, key=lambda number: len(self._labels[number].code or self._labels[number].label))
+
+    def used_by_words(self, typed: str) -> Iterator[int]:
+        """Yield the numbers of the labels that the site has used and that have all the words."""
+        for _, number in _with_all(_searchable(typed).split(), self._used):
+            yield number
+
+    def unused_by_words(self, typed: str) -> Iterator[int]:
+        """Yield the numbers of the other labels that have the words as typed, then of those that have them at all."""
+        words = _searchable(typed).split()
         unused = _with_all(words, self._unused)
         phrase = " ".join(words)
         yield from (number for text, number in unused if phrase in text)

@@ -27,11 +27,21 @@ export function describeAssertions(assertions, cue, section) {
   return parts.join("; ");
 }
 
-export function legend() {
-  const samples = Object.values(ASSERTIONS).map(({ word, style }) => el(`span.sample.${style}`, {}, word));
-  const affirmed = el("span.sample.strong", {}, "affirmed");
-  const cue = el("span.cue", {}, "the words that say so");
-  return el("div.legend", { role: "group", "aria-label": "Legend" }, affirmed, samples, cue);
+/** List a sample of each mark. If the note's assertions were not read, a plain mark does not say that it is affirmed. */
+export function legend({ hasAssertions, hasMarks }) {
+  const strengths = [
+    el("span.sample.strong", {}, hasAssertions ? "affirmed" : "strong evidence"),
+    el("span.sample.medium", {}, "weaker"),
+    el("span.sample.weak", {}, "weakest"),
+  ];
+  const assertions = Object.values(ASSERTIONS).map(({ word, style }) => el(`span.sample.${style}`, {}, word));
+  return [
+    strengths,
+    hasAssertions ? [assertions, el("span.cue", {}, "cue")] : el("span.quiet", {}, "(denials were not read)"),
+    el("span.other", {}, "another code's"),
+    el("span.lone-focus", {}, "best word, if no mention"),
+    hasMarks && el("span.marked", {}, "marked by a person"),
+  ];
 }
 
 function wordsFor(assertions) {

@@ -14,6 +14,12 @@ export function billOf(typed) {
   return labels.length ? { labels } : undefined;
 }
 
+/** Say whether two codes differ only in their case and their dots. */
+export function isSameCode(first, second) {
+  const key = (code) => code.toUpperCase().replaceAll(".", "");
+  return key(first) === key(second);
+}
+
 export function billingOf(code) {
   if (!(code.billing in BILLING)) return null;
   const [style, words] = BILLING[code.billing];
@@ -31,6 +37,6 @@ export function editsOf({ edits = [], unknown_billed_labels: unknown = [] }) {
   );
 }
 
-function editLine({ rule, message, source }) {
+export function editLine({ rule, message, source }) {
   return el("p.problem", {}, el("b", {}, rule), " ", message, " ", el("span.quiet", {}, `Source: ${source}`));
 }

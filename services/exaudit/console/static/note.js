@@ -3,40 +3,48 @@
 import { describeAssertions, withAssertions } from "./assertions.js";
 import { el, fill } from "./dom.js";
 
+const CUE = 1;
+const MARKED = 2;
+
 /**
- * Fill `place` with the note. The chosen code's mentions are marked, with their cues, and those of the other
- * suggested codes are underlined. Return a `{ span, element }` for each of the chosen code's spans, strongest first.
+ * Fill `place` with the `part` of the note that is in view. The chosen code's mentions are marked, with their cues
+ * and the `marks` that people made, and those of the other suggested codes are underlined.
+ * Return the element of each of the chosen code's spans, by its span.
  */
-export function showNote(place, written, codes, chosen, choose) {
+export function showNote(place, written, { part, codes, chosen, marks, choose }) {
   // A browser does not end a line at a lone carriage return. The line feed in its place moves no offset.
   const text = written.replace(/\r(?!\n)/g, "\n");
-  const chosenSpans = chosen ? spansOf(chosen) : [];
-  const quote = quoterWithCues(text, chosenSpans);
+  const chosenSpans = spansOf(chosen);
+  const quote = quoter(text, chosenSpans, marks);
   const own = chosenSpans.map((span) => ({ span, element: chosenElement(span, chosen) }));
   const others = codes
     .filter((code) => code.predicted && code !== chosen)
     .flatMap((code) => spansOf(code).map((span) => ({ span, element: otherElement(code, choose) })));
 
-  const pieces = withoutOverlaps([...own, ...others], text.length);
+  const inView = [...own, ...others].filter(({ span }) => startsIn(part, span));
+  const pieces = withoutOverlaps(inView, text.length);
   pieces.sort((first, second) => first.span.start - second.span.start);
   const nodes = [];
-  let done = 0;
+  let done = part.start;
   for (const { span, element } of pieces) {
-    fill(element, quote(span.start, span.end));
+    const end = Math.min(span.end, part.end);
+    fill(element, quote(span.start, end));
     nodes.push(quote(done, span.start), withAssertions(element, span));
-    done = span.end;
+    done = end;
   }
-  fill(place, nodes, quote(done, text.length));
-  return own;
+  fill(place, nodes, quote(done, part.end));
+  return new Map(own.map(({ span, element }) => [span, element]));
 }
+
+export const startsIn = (part, span) => part.start <= span.start && span.start < part.end;
 
 export function describeSpan(span) {
   return describeAssertions(span.assertions, span.cue?.text, span.section);
 }
 
-/** Return a code's mentions, or else its focus. A code that the model does not know has neither. */
-function spansOf(code) {
-  if (!code.focus) return [];
+/** Return a code's mentions, strongest first, or else its focus. A code that the model does not know has neither. */
+export function spansOf(code) {
+  if (!code?.focus) return [];
   return code.evidence.length ? code.evidence : [code.focus];
 }
 
@@ -47,7 +55,11 @@ function chosenElement(span, code) {
 }
 
 function otherElement(code, choose) {
-  return el("span.other", { title: code.label, onclick: () => choose(code.label) });
+  function onclick() {
+    const endsASelection = !getSelection().isCollapsed;
+    if (!endsASelection) choose(code.label);
+  }
+  return el("span.other", { title: code.label, onclick });
 }
 
 function strength(span, code) {
@@ -70,23 +82,32 @@ function withoutOverlaps(pieces, textLength) {
 }
 
 /**
- * Return a function that gives the nodes for a range of the text, with the spans' cues marked.
- * Several spans may share a cue, and a cue may lie inside a span.
+ * Return a function that gives the nodes for a range of the text, with the spans' cues and people's marks shown.
+ * Either may overlap the other, and lie inside a span or across its edge.
  */
-function quoterWithCues(text, spans) {
-  const isCue = new Uint8Array(text.length);
-  for (const { cue } of spans) {
-    if (cue) isCue.fill(1, cue.start, cue.end);
+function quoter(text, spans, marks) {
+  const flags = new Uint8Array(text.length);
+  function flag({ start, end }, bit) {
+    for (let offset = start; offset < Math.min(end, text.length); offset++) flags[offset] |= bit;
   }
+  for (const { cue } of spans) {
+    if (cue) flag(cue, CUE);
+  }
+  for (const mark of marks) flag(mark, MARKED);
+
   return (start, end) => {
     const nodes = [];
     let runStart = start;
     for (let offset = start + 1; offset <= end; offset++) {
-      if (offset < end && isCue[offset] === isCue[runStart]) continue;
-      const run = text.slice(runStart, offset);
-      nodes.push(isCue[runStart] ? el("span.cue", {}, run) : run);
+      if (offset < end && flags[offset] === flags[runStart]) continue;
+      nodes.push(runNode(text.slice(runStart, offset), flags[runStart]));
       runStart = offset;
     }
     return nodes;
   };
+}
+
+function runNode(run, flags) {
+  const node = flags & CUE ? el("span.cue", {}, run) : run;
+  return flags & MARKED ? el("span.marked", { title: "Marked by a person" }, node) : node;
 }

@@ -1,41 +1,59 @@
-// A note, its codes and the chosen code's precedents. Trying a note and reviewing one both use it.
+// A note, its codes, and the chosen code's precedents and page in the book. Trying a note and reviewing one both use it.
 
 import { legend } from "./assertions.js";
 import { editsOf } from "./bill.js";
+import { BookPanel } from "./book-panel.js";
 import { el, fill, keyButton, quiet } from "./dom.js";
-import { number } from "./format.js";
-import { describeSpan, showNote } from "./note.js";
+import { NoteView } from "./note-view.js";
 import { precedentsOf } from "./precedents.js";
 import { isAudited, objectionTo, reasonsFor, verdictOf } from "./verdict.js";
+import { WordPicker } from "./word-picker.js";
 
 export class Workbench {
-  #note = el("div.note", { tabIndex: 0, role: "region", "aria-label": "The note" });
-  #caption = el("span.caption", { "aria-live": "polite" });
-  #legend = legend();
+  #legend = el("div.legend", { role: "group", "aria-label": "Legend" });
   #list = el("ul.codes", { tabIndex: 0, autofocus: true, role: "listbox", "aria-label": "Codes" });
   #why = el("section.why", { tabIndex: 0, "aria-label": "Precedents" });
-  #warnings = el("div");
-  #text;
+  #warnings = el("div.warnings");
+  #note;
+  #book;
+  #picker;
   #remark;
+  #onMark;
+  #marksOf;
   #chosenLabel;
-  #highlights = [];
-  #currentHighlight = 0;
+  #edits = [];
   codes = [];
 
-  /** `bar` goes over the note, and `above` and `below` go around the codes. `remark` gives a code's state. */
-  constructor(text, { bar, above, below, remark }) {
-    this.#text = text;
+  /**
+   * `bar` goes over the note, and `above` and `below` go around the codes. `remark` gives a code's state.
+   * `documents` are the `{ id, start, end }` of the tabs, and `serviceDate` decides the book's release.
+   * With `onReplace(oldLabel, newLabel)`, a code of the book can be chosen in place of the chosen one.
+   * With `onMark(label, { start, end })`, words can be marked as evidence, and `marksOf(label)` gives those that are.
+   * All offsets are in UTF-16 units of the whole `text`.
+   */
+  constructor(text, { bar, above, below, remark, documents, serviceDate, onReplace, onMark, marksOf }) {
     this.#remark = remark;
-    const moves = el(
-      "div.row.moves",
+    this.#onMark = onMark;
+    this.#marksOf = marksOf;
+    this.#note = new NoteView(text, documents, (label) => this.choose(label));
+    this.#picker = new WordPicker(this.#note, (span) => onMark(this.#chosenLabel, span));
+    const replace = (oldLabel, newLabel) => {
+      this.#list.focus();
+      onReplace(oldLabel, newLabel);
+    };
+    const onResize = () => this.#note.scrollToCurrent();
+    this.#book = new BookPanel({ serviceDate, onReplace: onReplace && replace, onResize });
+    this.element = el(
+      "div.workbench",
       {},
-      keyButton("j", "Next", () => this.#move(1)),
-      keyButton("k", "Previous", () => this.#move(-1)),
-      keyButton("m", "Next mention", () => this.#goToHighlight(this.#currentHighlight + 1)),
+      el("div.row.bar", {}, bar),
+      this.#note.tabs.element,
+      this.#note.element,
+      this.#book.element,
+      this.#underNote(),
+      el("aside", {}, above, this.#warnings, this.#list, this.#moves(), below),
+      this.#why,
     );
-    const underNote = el("div.row.under-note", {}, this.#caption, this.#legend);
-    const side = el("aside", {}, above, this.#warnings, this.#list, moves, below);
-    this.element = el("div.workbench", {}, el("div.row.bar", {}, bar), this.#note, underNote, side, this.#why);
   }
 
   get chosen() {
@@ -45,32 +63,56 @@ export class Workbench {
   /** Show these codes and the result's warnings. The code `label` is chosen, or else the first. */
   show(codes, result, label = this.#chosenLabel) {
     this.codes = codes;
+    this.#edits = result.edits;
     const warnings = warningsOf(result).map((text) => el("p.problem", {}, text));
     const book = result.book_release && el("p.quiet.book", {}, `Code book: ${result.book_release}`);
     fill(this.#warnings, book, warnings, editsOf(result));
-    // If the note's assertions were not read, a plain mark does not mean that the note affirms it.
-    this.#legend.hidden = !result.language;
+    fill(this.#legend, legend({ hasAssertions: Boolean(result.language), hasMarks: Boolean(this.#marksOf) }));
     const isListed = codes.some((code) => code.label === label);
     this.choose(isListed ? label : codes[0]?.label);
   }
 
   choose(label) {
+    if (label !== this.#chosenLabel) this.#picker.stop();
     this.#chosenLabel = label;
     const { chosen } = this;
-    this.#highlights = showNote(this.#note, this.#text, this.codes, chosen, (other) => this.choose(other));
     fill(this.#why, chosen ? explanationOf(chosen) : quiet("The model suggests no code for this note."));
+    this.#book.show(chosen?.label, this.#edits);
     this.showRows();
-    // The note can be scrolled only once it is on the page.
-    requestAnimationFrame(() => {
-      this.#goToHighlight(this.#positionOfFocus());
-      this.#list.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
-    });
+    requestAnimationFrame(() => this.#list.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" }));
   }
 
+  /** Draw again what a decision may have changed: the codes' rows, and the marks in the note. */
   showRows() {
+    const { chosen } = this;
     const rows = this.codes.map((code, position) => this.#row(code, position));
     fill(this.#list, rows);
-    this.#list.setAttribute("aria-activedescendant", `code-${this.codes.indexOf(this.chosen)}`);
+    if (chosen) this.#list.setAttribute("aria-activedescendant", `code-${this.codes.indexOf(chosen)}`);
+    else this.#list.removeAttribute("aria-activedescendant");
+    const marks = chosen && this.#marksOf?.(chosen.label);
+    this.#note.show(this.codes, chosen, marks ?? []);
+    if (this.#picker.isActive) this.#picker.show();
+  }
+
+  #underNote() {
+    // Pressing the button must not take the focus, since the selection could go with it.
+    const onmousedown = (event) => event.preventDefault();
+    const mark = this.#onMark && keyButton("e", "Mark evidence", () => this.#markEvidence(), { onmousedown });
+    return el("div.row.under-note", {}, this.#note.caption, mark, this.#book.toggle, this.#legend);
+  }
+
+  #moves() {
+    const nextMention = () => {
+      this.#picker.stop();
+      this.#note.nextMention();
+    };
+    return el(
+      "div.row.moves",
+      {},
+      keyButton("j", "Next", () => this.#move(1)),
+      keyButton("k", "Previous", () => this.#move(-1)),
+      keyButton("m", "Next mention", nextMention),
+    );
   }
 
   #row(code, position) {
@@ -96,27 +138,20 @@ export class Workbench {
     if (code) this.choose(code.label);
   }
 
-  /** Find the mention that holds the focus. It is an affirmed one where there is one, so it is shown first. */
-  #positionOfFocus() {
-    const start = this.chosen?.focus?.start;
-    const position = this.#highlights.findIndex(({ span }) => span.start <= start && start < span.end);
-    return Math.max(position, 0);
-  }
-
-  #goToHighlight(position) {
-    this.#highlights[this.#currentHighlight]?.element.classList.remove("current");
-    if (!this.#highlights.length) {
-      fill(this.#caption);
+  /** Mark the selected words as the chosen code's evidence. With none selected, let the person pick some. */
+  #markEvidence() {
+    if (!this.chosen) {
+      fill(this.#note.caption, el("b", {}, "Add a code first, and then mark its evidence."));
       return;
     }
-    this.#currentHighlight = position % this.#highlights.length;
-    const { span, element } = this.#highlights[this.#currentHighlight];
-    element.classList.add("current");
-
-    const { mentions } = this.chosen;
-    const place = mentions ? `Mention ${number(this.#currentHighlight + 1)} of ${number(mentions)}` : "No mention";
-    fill(this.#caption, el("b", {}, place), " ", describeSpan(span));
-    this.#note.scrollTop = element.offsetTop - this.#note.clientHeight / 2;
+    const selected = this.#note.selection();
+    if (!selected) {
+      this.#picker.start();
+      return;
+    }
+    this.#picker.stop();
+    getSelection().removeAllRanges();
+    this.#onMark(this.#chosenLabel, selected);
   }
 }
 

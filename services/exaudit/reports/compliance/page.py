@@ -2,16 +2,16 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import IO
 
 import jinja2
 
 from exaudit.reports.compliance import wording
 from exaudit.reports.compliance.findings import Review
 from exaudit.reports.compliance.report import ClaimReport, Report
-from exaudit.storage.files import replacing
 
 
-def write_page(path: Path, report: Report) -> None:
+def write_page(file: IO[bytes], report: Report) -> None:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -30,8 +30,7 @@ def write_page(path: Path, report: Report) -> None:
     pieces = templates.get_template("page.html").generate(
         report=report, wording=wording, listings=listings, today=today
     )
-    with replacing(path) as file:
-        file.writelines(piece.encode() for piece in pieces)
+    file.writelines(piece.encode() for piece in pieces)
 
 
 def _has_an_error(claim: ClaimReport) -> bool:

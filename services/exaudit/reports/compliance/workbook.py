@@ -1,8 +1,7 @@
 """The report as an Excel workbook. Text is always stored as text, so nothing in it is run as a formula."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
@@ -17,7 +16,6 @@ from exaudit.reports.compliance.intervals import Rate
 from exaudit.reports.compliance.payment import Worth
 from exaudit.reports.compliance.report import ClaimReport, Report
 from exaudit.reports.compliance.wording import Cell, Table
-from exaudit.storage.files import replacing
 
 _BOLD = Font(bold=True)
 _NOT_IN_XML = dict.fromkeys((0xFFFE, 0xFFFF), " ")
@@ -78,7 +76,7 @@ class _Sheet:
             yield None if value == "" else value
 
 
-def write_workbook(path: Path, report: Report) -> None:
+def write_workbook(file: IO[bytes], report: Report) -> None:
     book = Workbook(write_only=True)
     summary = _Sheet(book, "Summary", (24, 120))
     summary.add(["Coding compliance report"], is_bold=True)
@@ -104,8 +102,7 @@ def write_workbook(path: Path, report: Report) -> None:
     for name, records in listings.items():
         if records:
             _Sheet(book, name, [20] * len(records[0]), has_header=True).add_records(records)
-    with replacing(path) as file:
-        book.save(file)
+    book.save(file)
 
 
 def _finding_record(claim: ClaimReport, finding: Finding) -> dict[str, Cell]:
