@@ -103,8 +103,10 @@ def test_a_cue_is_text_and_a_reason_is_shown_without_an_audit(show):
     assert page.locator("img").count() == 0
 
 
-def test_a_note_whose_assertions_were_not_read_has_a_warning_and_no_legend(visit, service):
+def test_a_note_whose_assertions_were_not_read_has_a_warning_and_a_legend_without_them(visit, service):
     page = visit(service, "try")
     paste(page, "La paciente no tiene fiebre y se encuentra con dolor en el pecho desde hace una semana, por la HTN.")
     expect(page.locator(".problem").filter(has_text="The note is not in English")).to_be_visible()
-    expect(page.get_by_label("Legend")).to_be_hidden()
+    legend = page.get_by_label("Legend")
+    expect(legend.locator(".sample")).to_have_text(["strong evidence", "weaker", "weakest"])
+    expect(legend).to_contain_text("denials were not read")
