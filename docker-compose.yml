@@ -30,6 +30,11 @@ x-server: &server
 x-database: &database
   EXAUDIT_SECRETS_DIR: /secrets/exaudit
   EXAUDIT_DATABASE_URL: postgresql://exaudit@postgres:5432/exaudit
+  # For sign-in with work accounts; see docs/sign-in.md.
+  # EXAUDIT_OIDC_ISSUER: https://login.example.org
+  # EXAUDIT_OIDC_CLIENT_ID: exaudit-console
+  # EXAUDIT_OIDC_AUDIENCE: exaudit
+  # EXAUDIT_OIDC_GROUP_RIGHTS: coders=score,exemplars,review;coding-leads=score,exemplars,review,lead,admin
 
 x-stores: &stores
   <<: *database

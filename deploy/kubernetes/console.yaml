@@ -3,9 +3,8 @@ kind: Deployment
 metadata:
   name: console
 spec:
-  # A console holds its sessions in memory, so more replicas need a proxy that keeps each browser with one.
-  replicas: 1
-  strategy: {type: Recreate}
+  # Sessions are in PostgreSQL, so any replica can serve any browser.
+  replicas: 2
   selector:
     matchLabels: {app: exaudit, role: console}
   template:
@@ -30,6 +29,9 @@ spec:
               valueFrom: {secretKeyRef: {name: exaudit, key: qdrant-api-key}}
             - name: EXAUDIT_REDIS_PASSWORD
               valueFrom: {secretKeyRef: {name: exaudit, key: redis-password}}
+            # For sign-in with work accounts.
+            # - name: EXAUDIT_OIDC_CLIENT_SECRET
+            #   valueFrom: {secretKeyRef: {name: exaudit, key: oidc-client-secret}}
 ---
 apiVersion: v1
 kind: Service

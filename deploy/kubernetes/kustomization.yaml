@@ -27,6 +27,11 @@ configMapGenerator:
       - EXAUDIT_QDRANT_REPLICAS=1
       - EXAUDIT_REDIS_URL=redis://redis:6379
       - EXAUDIT_INFERENCE_ADDRESS=inference:50051
+      # For sign-in with work accounts; see docs/sign-in.md.
+      # - EXAUDIT_OIDC_ISSUER=https://login.example.org
+      # - EXAUDIT_OIDC_CLIENT_ID=exaudit-console
+      # - EXAUDIT_OIDC_AUDIENCE=exaudit
+      # - EXAUDIT_OIDC_GROUP_RIGHTS=coders=score,exemplars,review;coding-leads=score,exemplars,review,lead,admin
 
 patches:
   - path: server.patch.yaml

@@ -8,12 +8,14 @@ from exaudit.access.authenticator import Authenticator
 from exaudit.access.callers import display_name
 from exaudit.access.keys import Keys
 from exaudit.access.oidc import provider as published
+from exaudit.access.oidc.code_flow import CodeFlow
+from exaudit.access.oidc.tokens import Tokens
 from exaudit.access.people import People
 from exaudit.access.rights import Caller, Right
 from exaudit.errors import ExauditError
 from exaudit.release.folder import ModelFolder
 from exaudit.settings import Settings, read_settings
-from tests.access.provider import AUDIENCE, Provider
+from tests.access.provider import AUDIENCE, PAGE, Provider
 
 
 @pytest.fixture
@@ -89,6 +91,27 @@ def test_an_issuer_that_is_spelt_otherwise_is_explained(provider, tmp_path):
     authenticator = Authenticator(Keys(ModelFolder(tmp_path)), settings)
     with pytest.raises(ExauditError, match=f"calls itself '{provider.issuer}'"):
         authenticator.identify({"authorization": f"Bearer {provider.token()}"})
+
+
+def sign_in(provider, settings, subject):
+    settings = Settings(**settings)
+    flow = CodeFlow(Tokens(settings), settings)
+    answer = provider.answer(flow.begin("secret", PAGE, ask_again=False), subject)
+    return flow.finish("secret", PAGE, answer["state"], answer["code"])
+
+
+def test_a_wrong_client_secret_is_explained(provider):
+    with pytest.raises(ExauditError, match="EXAUDIT_OIDC_CLIENT_SECRET"):
+        sign_in(provider, provider.register() | {"oidc_client_secret": "wrong"}, "coder-1")
+
+
+def test_what_the_id_token_lacks_is_asked_of_userinfo(provider, monkeypatch):
+    monkeypatch.setattr(
+        "oidc_provider_mock._app.OpenIDCode.generate_user_info", lambda _, user, scope: {"sub": user.sub}
+    )
+    person = sign_in(provider, provider.register(), "coder-1")
+    assert person.name.startswith("Test Coder [")
+    assert person.groups == ("coders",)
 
 
 def caller_of(claims, **settings):

@@ -62,8 +62,10 @@ class SessionStore:
             row = connection.execute(select(_SESSIONS).where(_SESSIONS.c.token_sha256 == token_sha256)).first()
         if row is None:
             return None
-        person = Person(**row.person | {"groups": tuple(row.person["groups"])}) if row.person else None
-        return Session(**row._asdict() | {"person": person})
+        fields = row._asdict()
+        if person := row.person:
+            fields["person"] = Person(person["issuer"], person["subject"], person["name"], tuple(person["groups"]))
+        return Session(**fields)
 
     def add(self, session: Session, drop_before: float) -> None:
         """Store a session, and drop those that started before `drop_before`."""
