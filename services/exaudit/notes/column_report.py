@@ -49,10 +49,14 @@ class ColumnReport:
         ids = (row.cells[position] for role in ("id", "patient", "encounter") for position in roles[role])
         self._has_rounded_ids |= any(isinstance(cell, str) and _SCIENTIFIC.fullmatch(cell.strip()) for cell in ids)
 
+    def columns_read(self) -> dict[str, list[str]]:
+        """Return the titles of the columns that were read, by what they were read as."""
+        return {role: list(titles) for role, titles in self._used.items() if titles}
+
     def finish(self, name: str) -> None:
         if not self._used:
             return
-        self._reading.inform(name, describe_columns({role: list(titles) for role, titles in self._used.items()}))
+        self._reading.inform(name, describe_columns(self.columns_read()))
         used = {title for titles in self._used.values() for title in titles}
         for kind, flag in (("text", "--text-column"), ("codes", "--label-column")):
             counts = self._like[kind]

@@ -36,6 +36,8 @@ class Reading:
     include_superseded: bool = False
     input_format: str | None = None
     """The name of a format in `formats.FORMATS`."""
+    most_rows: int | None = None
+    """How many rows of each table are read, if not all."""
     optional_columns: frozenset[str] = frozenset()
     """Chosen columns that the notes may lack, since the table of labels has them."""
     notify: Callable[[str], None] = field(default=lambda message: None, compare=False)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from exaudit.errors import InvalidInput
@@ -136,7 +137,8 @@ def _read_file(path: Path, reading: Reading, companions: Companions, folder: Pat
         if isinstance(file_format, DocumentFormat):
             yield from _document_notes(source, file_format, _document_id(path, folder))
             return
-        for note in table.read(read_rows(source, file_format, header, reading)):
+        rows = read_rows(source, file_format, header, reading)
+        for note in table.read(islice(rows, reading.most_rows)):
             is_empty = False
             yield note
     table.finish(source.name)

@@ -15,6 +15,7 @@ from exaudit.notes.claims.claim import Claim
 from exaudit.notes.codes import code_key
 from exaudit.notes.note import DOCUMENT_BREAK, CodedNote
 from exaudit.notes.other_columns import OWN_PREFIX, value_in
+from exaudit.notes.packed_encounters import listed_documents
 
 CLAIM_COLUMN = f"{OWN_PREFIX}claim"
 
@@ -68,8 +69,8 @@ def packed_bill(note: CodedNote) -> Bill | None:
 
 
 def documents_of(note: CodedNote) -> list[CodedNote]:
-    """Return the notes that were packed into this one, or else the note itself."""
-    documents = _read(note).documents if is_packed(note) else ()
+    """Return the notes of the claim or encounter that were packed into this one, or else the note itself."""
+    documents = _read(note).documents if is_packed(note) else listed_documents(note)
     if sum(length + len(DOCUMENT_BREAK) for _, length in documents) != len(note.text) + len(DOCUMENT_BREAK):
         return [note]
     parts = []
