@@ -106,6 +106,15 @@ class Counts:
     """The number of notes for each label and status. True negatives are not counted."""
 
 
+@dataclass(frozen=True)
+class HeldOutCounts:
+    """Counts only the precedents that the model was not trained on."""
+
+    notes: int
+    statuses: Counter[tuple[str, str]]
+    """The number of notes for each label and status. True negatives are not counted."""
+
+
 class Catalogue:
     def __init__(self, place: Place) -> None:
         self.database = place.database(SCHEMA)
@@ -189,6 +198,16 @@ class Catalogue:
             groups = connection.execute(select(*kinds, func.count()).group_by(*kinds))
             statuses = Counter({(label, status): count for label, status, count in groups})
         return Counts(notes, self.count_exemplars(), self.labels(), statuses)
+
+    def held_out_counts(self) -> HeldOutCounts:
+        is_held_out = _NOTES.c.provenance.in_([Provenance.HELD_OUT.value, Provenance.ADDED.value])
+        held_out = select(_NOTES.c.note).where(is_held_out)
+        kinds = (_STATUSES.c.label, _STATUSES.c.status)
+        with self.database.reading() as connection:
+            notes = connection.execute(select(func.count()).where(is_held_out)).scalar_one()
+            query = select(*kinds, func.count()).where(_STATUSES.c.note.in_(held_out)).group_by(*kinds)
+            statuses = Counter({(label, status): count for label, status, count in connection.execute(query)})
+        return HeldOutCounts(notes, statuses)
 
 
 def _insert_all(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:

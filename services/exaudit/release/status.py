@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
 
+from exaudit.calibration.code_figures import HeldOutFigures, figures_by_code
 from exaudit.calibration.stored import read_calibration
 from exaudit.errors import Damaged, ExauditError, NotFound
 from exaudit.index.catalogue import Catalogue, Counts
@@ -103,6 +104,14 @@ def index_status(folder: ModelFolder, settings: Settings) -> IndexStatus:
             *_format_warnings(manifest, counts),
         ),
     )
+
+
+def held_out_figures(folder: ModelFolder) -> HeldOutFigures:
+    """Measure each code on the live index's held-out notes. A model with no index has none."""
+    release = folder.release()
+    if not release.index_id:
+        return HeldOutFigures(notes=0, codes={})
+    return figures_by_code(Catalogue(folder.live_index(release) / CATALOGUE).held_out_counts())
 
 
 def _ask_server(
