@@ -41,7 +41,12 @@ def load_queue(page, path, suspects=False):
     chooser.value.set_files(path)
     page.get_by_label("Label suspects").set_checked(suspects)
     activate(page, "button", "Load")
-    expect(page.get_by_role("heading", name=path.name)).to_be_visible()
+    heading = page.get_by_role("heading", name=path.name)
+    after_warnings = page.get_by_role("link", name="Open the queue")
+    expect(heading.or_(after_warnings)).to_be_visible()
+    if after_warnings.count():
+        after_warnings.press("Enter")
+    expect(heading).to_be_visible()
     expect(page.get_by_text("still to read")).to_have_count(0)
 
 

@@ -40,21 +40,72 @@ def test_an_uploaded_note_scrolls_to_its_evidence(visit, service, tmp_path):
     expect(page.locator("article")).to_have_count(4)
 
 
+def slide_to_more_codes(page):
+    expect(row(page, "I10")).to_be_visible()
+    codes_before = page.get_by_role("option").count()
+    page.get_by_role("slider").press("End")
+    expect(page.get_by_role("option").nth(codes_before)).to_be_visible()
+
+
 def test_the_slider_moves_codes_and_figures(visit, service):
     page = visit(service, "try")
     paste(page, NOTE)
     figures_before = page.locator("output").inner_text()
-    codes_before = page.get_by_role("option").count()
-    page.get_by_role("slider").press("End")
-    expect(page.get_by_role("option").nth(codes_before)).to_be_visible()
+    slide_to_more_codes(page)
     assert page.locator("output").inner_text() != figures_before
 
 
-def test_a_tried_note_can_be_coded_in_a_queue(visit, service):
+def test_the_slider_goes_back_when_the_server_is_away(visit, service):
     page = visit(service, "try")
     paste(page, NOTE)
-    page.get_by_role("button", name="Code it in a queue").click()
-    expect(row(page, "I10")).to_contain_text("To decide")
+    slide_to_more_codes(page)
+    page.route("**/v1/audit", lambda route: route.abort())
+    page.get_by_role("slider").press("Home")
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    expect(page.get_by_role("slider")).to_have_value("4")
+
+
+def test_a_tried_note_makes_one_queue_with_the_codes_that_the_slider_added(visit, service, client):
+    page = visit(service, "try")
+    page.get_by_label("Your name").fill("Ada")
+    paste(page, NOTE)
+    slide_to_more_codes(page)
+    codes_after = page.get_by_role("option").count()
+    queues_before = len(client.get("/api/queues").json())
+
+    page.get_by_role("button", name="Code it in a queue").evaluate("button => { button.click(); button.click(); }")
+    expect(row(page, "To decide")).to_have_count(codes_after)
+    assert len(client.get("/api/queues").json()) == queues_before + 1
+
+
+def test_a_patient_id_is_kept_through_an_edit(visit, service):
+    page = visit(service, "try")
+    page.get_by_label("Patient id").fill("patient-7")
+    paste(page, NOTE)
+    page.get_by_role("button", name="Edit").click()
+    with page.expect_request("**/v1/audit") as asked:
+        paste(page, f"{NOTE} Seen again.")
+    assert asked.value.post_data_json["note"]["patient_id"] == "patient-7"
+
+
+def test_a_note_is_kept_across_pages_and_only_in_memory(visit, service):
+    def visit_the_model_and_return():
+        page.get_by_role("link", name="Model").click()
+        expect(page.get_by_label("Filter")).to_be_visible()
+        page.get_by_role("link", name="Try a note").click()
+
+    page = visit(service, "try")
+    page.get_by_label("Paste").fill(NOTE)
+    visit_the_model_and_return()
+    expect(page.get_by_label("Paste")).to_have_value(NOTE)
+    page.keyboard.press("Control+Enter")
+    expect(row(page, "I10")).to_be_visible()
+    visit_the_model_and_return()
+    expect(row(page, "I10")).to_be_visible()
+
+    assert "lisinopril" not in page.evaluate("JSON.stringify([localStorage, sessionStorage, history.state])")
+    page.reload()
+    expect(page.get_by_label("Paste")).to_have_value("")
 
 
 def test_signing_in_and_losing_the_server(visit, folder):

@@ -5,9 +5,12 @@ import { count, percent } from "./format.js";
 
 const SETTLE_MILLISECONDS = 80;
 
-/** Make the slider. `onMoved` is given the offset once the slider has come to rest. */
-export function slider(model, onMoved) {
-  const range = { min: -4, max: 4, step: 0.25, value: 0 };
+/**
+ * Make the slider. `onMoved` is given the offset once the slider has come to rest. If it fails, the slider goes back
+ * to `shownOffset()`, which is the offset of the codes on the page.
+ */
+export function slider(model, onMoved, shownOffset) {
+  const range = { min: -4, max: 4, step: 0.25, value: shownOffset() };
   const input = el("input", { type: "range", ...range, "aria-label": "Suggest fewer or more codes" });
   const figures = el("output.quiet");
   let timer;
@@ -17,10 +20,23 @@ export function slider(model, onMoved) {
     input.ariaValueText = figures.value;
   }
 
+  async function settle() {
+    const offset = input.valueAsNumber;
+    try {
+      await onMoved(offset);
+    } catch (error) {
+      const hasMovedOn = input.valueAsNumber !== offset;
+      if (hasMovedOn) return;
+      input.value = shownOffset();
+      showFigures();
+      throw error;
+    }
+  }
+
   input.oninput = () => {
     showFigures();
     clearTimeout(timer);
-    timer = setTimeout(() => onMoved(input.valueAsNumber), SETTLE_MILLISECONDS);
+    timer = setTimeout(settle, SETTLE_MILLISECONDS);
   };
   showFigures();
   return el("div.slider", {}, el("div.row", {}, "Fewer codes", input, "More codes"), figures);

@@ -2,10 +2,30 @@
 
 import { get, may, newestOnly, post } from "./api.js";
 import { billingOf, billOf } from "./bill.js";
-import { button, el, field, fill, form, keyButton, keyHint, quiet } from "./dom.js";
+import { button, el, fill, keyButton, quiet } from "./dom.js";
 import { slider } from "./slider.js";
-import { during } from "./status.js";
+import { complain, during } from "./status.js";
+import { noteForm } from "./try-form.js";
+import { documentRanges, inWholeText, makeQueueOf, requestNote } from "./tried-note.js";
 import { Workbench } from "./workbench.js";
+
+/**
+ * What the person is trying. It outlasts a visit to another page, and goes with the reload that ends a session. It is
+ * never put in the browser's storage.
+ */
+let trial = newTrial();
+
+function newTrial() {
+  return {
+    note: { text: "", patient_id: "", service_date: "" },
+    billed: "",
+    isBilledByFile: false,
+    preview: null,
+    warnings: [],
+    offset: 0,
+    showsCodes: false,
+  };
+}
 
 export async function tryPage() {
   const model = await get("api/model");
@@ -16,76 +36,80 @@ export async function tryPage() {
     page.querySelector("[autofocus]").focus();
   }
 
-  function showForm(draft) {
+  function showForm() {
+    Object.assign(trial, { showsCodes: false, offset: 0 });
     const heading = el("h1", {}, "Try a note");
-    show(el("div.page", {}, heading, noteForm(draft, model, showCodes), quiet("The note is not stored.")));
+    const privacy = quiet("The note is not stored. This tab keeps it until you sign out, reload or close it.");
+    show(el("div.page", {}, heading, noteForm(trial, model, showCodes), privacy));
   }
 
-  async function showCodes(note, billed, readingWarnings = []) {
-    show(await workbenchFor(note, billed, readingWarnings, model, showForm));
+  async function showCodes() {
+    const tried = trial;
+    show(await workbenchFor(tried, model, showForm));
+    tried.showsCodes = true;
   }
 
-  showForm({});
+  function showFormInstead(error) {
+    showForm();
+    complain(error.message);
+  }
+
+  if (trial.showsCodes) await showCodes().catch(showFormInstead);
+  else showForm();
   return page;
 }
 
-function noteForm({ text: value = "", service_date = "", billed = "" }, model, onNote) {
-  const text = el("textarea", { value, rows: 16, required: true, autofocus: true, spellcheck: false });
-  const date = el("input", { type: "date", value: service_date, max: "2999-12-31" });
-  const bill = el("input", { value: billed, size: 40, placeholder: "I10, E11.9", spellcheck: false });
-  const fileInput = el("input", { type: "file" });
-  const submit = el("button.primary", {}, "Suggest codes", keyHint("Ctrl+Enter"));
-  const element = form(
-    () => during("Coding…", onNote({ text: text.value, service_date: date.value }, bill.value)),
-    el("label.block", {}, "Paste a clinical note", text),
-    el("div.row", {}, submit, field("or open a file", fileInput)),
-    el("p.row", {}, model.has_exemplars && field("Billed codes, to audit", bill), field("Service date", date)),
-  );
-
-  fileInput.onchange = () => {
-    const [file] = fileInput.files;
-    if (!file) return;
-    const reading = post("api/text", file, { name: file.name });
-    const dated = (note) => ({ ...note, service_date: note.service_date || date.value });
-    during("Reading…", reading.then(({ warnings, ...note }) => onNote(dated(note), bill.value, warnings)));
-  };
-  text.onkeydown = (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) element.requestSubmit();
-  };
-  return element;
-}
-
-async function workbenchFor(note, billed, readingWarnings, model, showForm) {
+async function workbenchFor(tried, model, showForm) {
+  const { note } = tried;
   const path = model.has_exemplars ? "v1/audit" : "v1/score";
-  const fetchResult = newestOnly((offset) =>
-    post(path, { note, bill: billOf(billed), logit_offset: offset, offset_unit: "OFFSET_UNIT_UTF16" }),
-  );
+  const request = { note: requestNote(note), bill: billOf(tried.billed), offset_unit: "OFFSET_UNIT_UTF16" };
+  const fetchResult = newestOnly((offset) => post(path, { ...request, logit_offset: offset }));
+  let addedBySlider = [];
+
+  function startAnother() {
+    trial = newTrial();
+    showForm();
+  }
+
   const workbench = new Workbench(note.text, {
     bar: [
       el("h1", {}, note.note_id || "Pasted note"),
-      may("review") && button("Code it in a queue", () => openInQueue(note)),
-      keyButton("e", "Edit", () => showForm({ ...note, billed })),
-      keyButton("n", "Another note", () => showForm({})),
+      may("review") && queueButton(note, () => addedBySlider),
+      keyButton("e", "Edit", showForm),
+      keyButton("n", "Another note", startAnother),
     ],
-    above: slider(model, showResultAt),
+    above: slider(model, showResultAt, () => tried.offset),
     remark: billingOf,
+    documents: documentRanges(note),
+    serviceDate: note.service_date,
   });
 
   async function showResultAt(offset) {
     const result = await fetchResult(offset);
-    if (result) workbench.show(result.labels, { ...result, warnings: [...readingWarnings, ...result.warnings] });
+    if (!result) return;
+    tried.offset = offset;
+    // A code's logit includes the offset.
+    addedBySlider = result.labels.filter((code) => code.predicted && code.logit <= offset).map((code) => code.label);
+    complain("");
+    workbench.show(inWholeText(result.labels, note), { ...result, warnings: [...tried.warnings, ...result.warnings] });
   }
 
-  await showResultAt(0);
+  await showResultAt(tried.offset);
   return workbench.element;
 }
 
-/** Make a queue of this one note, and open the note for coding. */
-async function openInQueue({ text, note_id, patient_id, service_date }) {
-  const timeToTheSecond = new Date().toISOString().slice(0, 19);
-  const id = note_id || `pasted ${timeToTheSecond}`;
-  const file = new Blob([JSON.stringify({ id, patient_id, service_date, text })]);
-  const { queue } = await post("api/queues", file, { name: `${id.slice(0, 100)}.jsonl` });
-  const { rows } = await get(`api/queues/${queue}`);
-  location.hash = `#/entry/${rows[0].entry}`;
+/** Make the button that opens the note for coding. It makes one queue, however often it is pressed. */
+function queueButton(note, labelsNow) {
+  let making;
+
+  async function open() {
+    making ??= makeQueueOf(note, labelsNow()).catch((error) => {
+      making = undefined;
+      throw error;
+    });
+    const { rows } = await get(`api/queues/${await during("Loading…", making)}`);
+    location.hash = `#/entry/${rows[0].entry}`;
+  }
+
+  return button("Code it in a queue", open);
 }

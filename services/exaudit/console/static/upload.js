@@ -1,50 +1,73 @@
 // Loading a file as a new queue.
 
-import { post } from "./api.js";
 import { el, field, fill, form, link, quiet } from "./dom.js";
+import { FilePreview } from "./file-preview.js";
 import { count } from "./format.js";
-import { during } from "./status.js";
+import { complain, during } from "./status.js";
 
 export function loader() {
-  const file = el("input", { type: "file", required: true });
+  const file = el("input", { type: "file", required: true, onchange: showPreview });
   const suspects = el("input", { type: "checkbox" });
+  const byEncounter = el("input", { type: "checkbox", onchange: () => preview?.refresh() });
   const submit = el("button.primary", {}, "Load");
+  const previewPlace = el("div");
   const report = el("div", { role: "status" });
+  let preview;
 
-  async function load() {
+  function showPreview() {
     const [chosen] = file.files;
+    const options = () => ({ suspects: suspects.checked, by_encounter: byEncounter.checked });
+    preview = chosen && new FilePreview(chosen, "api/queues", options);
+    submit.disabled = false;
+    complain("");
+    fill(report);
+    fill(previewPlace, preview?.element);
+    return preview?.refresh();
+  }
+
+  /** The button stays disabled until another file is chosen, however soon the first click is answered. */
+  async function load() {
     submit.disabled = true;
     try {
-      const loading = post("api/queues", chosen, { name: chosen.name, suspects: suspects.checked });
-      showOutcome(await during("Loading…", loading));
-    } finally {
+      showOutcome(await during("Loading…", preview.send()));
+    } catch (error) {
       submit.disabled = false;
+      submit.focus();
+      throw error;
     }
   }
 
-  /** Open the new queue, unless some notes were left out. Then say which. */
-  function showOutcome({ queue, left_out, problems }) {
+  /** Open the new queue, unless there is something to say of it first. */
+  function showOutcome({ queue, left_out, problems, warnings }) {
     const address = `#/queue/${queue}`;
-    if (!problems.length) {
+    const messages = [...warnings, ...problems];
+    if (!messages.length) {
       location.hash = address;
       return;
     }
-    const heading = el("p.problem", {}, `Loaded, with ${count(left_out, "note")} left out.`);
-    const items = problems.map((problem) => el("li", {}, problem));
+    const exception = left_out ? `${count(left_out, "note")} left out` : count(messages.length, "warning");
+    const items = messages.map((message) => el("li", {}, message));
     const open = link("Open the queue", address);
-    fill(report, heading, el("ul", {}, items), open);
+    file.value = "";
+    preview = undefined;
+    fill(previewPlace);
+    fill(report, el("p.problem", {}, `Loaded, with ${exception}.`), el("ul", {}, items), open);
     open.focus();
   }
 
   return [
-    quiet(
-      "A table with a column of text, and if you have them ids and codes: CSV, Excel, JSON Lines, Parquet or FHIR.",
-    ),
+    quiet("A table of notes (CSV, Excel, JSON Lines or Parquet), FHIR, HL7 v2, or one document."),
     form(
       load,
       el("p", {}, field("File", file)),
-      el("p", {}, el("label", {}, suspects, " Label suspects: keep only the notes whose codes look wrong")),
+      el(
+        "div.options",
+        {},
+        el("label", {}, byEncounter, " By encounter: make one entry of each encounter's notes"),
+        el("label", {}, suspects, " Label suspects: keep only the notes whose codes look wrong"),
+      ),
       submit,
+      previewPlace,
     ),
     report,
   ];
