@@ -10,6 +10,7 @@ import pytest
     ("code", "absent"),
     [
         ("import exaudit.cli", ["numpy", "grpc", "pydantic"]),
+        ("import exaudit.serving.server", ["scipy.optimize", "scipy.spatial"]),
         ("import exaudit; exaudit.load(sys.argv[1]).audit('HTN')", ["torch", "exaudit_trainer", "qdrant_client"]),
     ],
 )

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
 from exaudit.calibration.observations import Observations
@@ -153,6 +152,8 @@ def _regress(features: Doubles, is_right: Bools) -> list[float]:
         loss = np.logaddexp(0, np.where(is_right, -logits, logits)).sum() + penalty @ weights**2 / 2
         gradient = (expit(logits) - is_right) @ scaled + penalty * weights
         return loss, gradient
+
+    from scipy.optimize import minimize  # slow to import, and only a build needs it
 
     solution = minimize(loss_and_gradient, np.zeros(len(spread)), jac=True, method="L-BFGS-B")
     weights: list[float] = (solution.x / spread).tolist()

@@ -9,7 +9,6 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from exaudit.model.arrays import Floats, Ints
 
@@ -50,6 +49,8 @@ def fit_odds(counts: Sequence[Ints]) -> Odds:
         slope_below, slope_above, intercept = weights
         log_odds = slope_below * BINS.clip(max=0) + slope_above * BINS.clip(min=0) + intercept
         return float(of_all @ np.logaddexp(0, log_odds) - of_coded @ log_odds + ((weights - prior) ** 2).sum())
+
+    from scipy.optimize import minimize  # slow to import, and only a build needs it
 
     solution = minimize(loss, prior, bounds=[(LEAST_SLOPE, None), (LEAST_SLOPE, None), (None, None)])
     return Odds(*solution.x.tolist())

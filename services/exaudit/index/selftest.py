@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from exaudit.index.exemplars import IndexedNote, index_notes
 from exaudit.index.index import Index
@@ -88,6 +87,8 @@ def _all_notes(model: CodingModel, precedents: Precedents, progress: Progress) -
 
 def _brute_force(queries: Sequence[Query], notes: Iterable[IndexedNote]) -> Floats:
     """Return the least distance for each query and status, [queries, statuses], or infinity where there is none."""
+    from scipy.spatial.distance import cdist  # slow to import, and only the self-test needs it
+
     nearest = np.full((len(queries), len(Status)), np.inf, dtype=np.float32)
     vectors = np.array([query.vector for query in queries], dtype=np.float64)
     column = {status: number for number, status in enumerate(Status)}
@@ -110,6 +111,7 @@ def _brute_force(queries: Sequence[Query], notes: Iterable[IndexedNote]) -> Floa
 
 def _search(index: Index, queries: Sequence[Query], exact: bool) -> Floats:
     """Return the distances that the index finds, laid out as those of `_brute_force` are."""
+
     nearest = np.full((len(queries), len(Status)), np.inf, dtype=np.float32)
     for row, query in enumerate(queries):
         (matches,), _ = index.search([query.label], query.vector[None], query.excluded, exact)
