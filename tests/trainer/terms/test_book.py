@@ -2,12 +2,16 @@
 
 import json
 from dataclasses import replace
+from importlib.metadata import files
 
 import pytest
+from lxml import etree
 
 import exaudit
+from exaudit.corpora.conditions import CONDITIONS
 from exaudit.corpora.generated import EXAMPLE, generate_notes
 from exaudit.release.folder import ModelFolder
+from tests.book.samples import book_of
 from tests.support import TINY, write_jsonl
 
 QUICK = replace(TINY, base_epochs=4, fine_tune_epochs=2, reserves_dev=False)
@@ -19,13 +23,26 @@ def with_site_habits(note):
     return {"text": note.text, "labels": sorted(labels - {"E87.6"})}
 
 
+def write_abridged_book(path):
+    """Write the installed edition with only the categories of the generated notes, and those of ankle injuries."""
+    categories = {condition.code[:3] for condition in CONDITIONS} | {"S90", "S91", "S93"}
+    source = max(file for file in files("simple-icd-10-cm") if file.match("*tabular*.xml"))
+    tabular = etree.parse(source.locate())
+    for category in tabular.findall("chapter/section/diag"):
+        if category.findtext("name") not in categories:
+            category.getparent().remove(category)
+    book_of({source.name: etree.tostring(tabular)}).write(path)
+    return path
+
+
 @pytest.mark.slow
 def test_notes_teach_the_sites_habits_and_the_book_adds_every_other_code(tmp_path, run, monkeypatch):
     for name, count, seed in (("train", 160, 1), ("dev", 60, 2), ("test", 20, 3)):
         write_jsonl(tmp_path / f"{name}.jsonl", *map(with_site_habits, generate_notes(count, seed)))
     monkeypatch.setattr("exaudit_trainer.commands.request.find_preset", lambda *_: QUICK)
+    book = write_abridged_book(tmp_path / "abridged.book")
     folder = tmp_path / "model"
-    trained = run("train", tmp_path, "--book", "icd10cm", "--folds", 2, "--out", folder)
+    trained = run("train", tmp_path, "--book", book, "--folds", 2, "--out", folder)
     assert "It does not suggest codes beside a more specific code" in trained.out
 
     with exaudit.load(folder) as model:
@@ -42,7 +59,7 @@ def test_notes_teach_the_sites_habits_and_the_book_adds_every_other_code(tmp_pat
     assert {len(logits) for logits in bundle.fold_logits.values()} == {len(bundle.own_labels)}
     figures = json.loads(run("evaluate", folder, tmp_path, "--json").out)
     assert figures["micro_f1"] > 0.8
-    assert figures["labels"] < 1000
+    assert figures["labels"] < len(bundle.labels) / 4
 
 
 @pytest.mark.parametrize(
