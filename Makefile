@@ -11,7 +11,7 @@ demo: $(INSTALLED)
 	$(BIN)/exaudit demo
 
 test: compiled
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(TESTS)
 
 # The tests that need no training, browser or server.
 test-quick: compiled

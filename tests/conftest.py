@@ -1,3 +1,4 @@
+import gc
 import io
 import logging
 import os
@@ -7,14 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings as hypothesis_settings
 from qdrant_client import QdrantClient
 
 from exaudit import cli
 from exaudit.corpora.generated import write_corpus
 from exaudit.index.qdrant import server
+from exaudit.release.folder import ModelFolder
 from exaudit.settings import Settings
-from tests.support import copy_folder, train_tiny
+from tests.support import copy_folder, copy_with_few_precedents, train_tiny
 from tests.support.processes import Postgres, Redis
 from tests.support.qdrant_stand_in import QdrantStandIn
 
@@ -32,12 +35,41 @@ SLOW_FIXTURES = {"shared_folder", "browser", "postgres", "redis_server", "stand_
 
 
 def pytest_collection_modifyitems(items):
-    """Mark as slow each test whose fixtures train the shared model, or start a browser or a server."""
+    """Mark as slow each test whose fixtures train the shared model, or start a browser or a server.
+
+    Files with a slow test then go first, so that no worker is left with a long one at the end.
+    """
     for item in items:
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         uses_a_server = parameters.get("any_store") == "server" or parameters.get("any_state") == "postgres"
         if uses_a_server or SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+    slow_files = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow_files)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keep the garbage collector from searching the imported libraries and the collected tests again and again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def made_once(tmp_path_factory, name, make):
+    """Return a path that `make` has filled. The first worker to need it makes it, and the others wait for that."""
+    root = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        root = root.parent
+    with FileLock(root / f"{name}.lock"):
+        if not (root / name).exists():
+            unfinished = tmp_path_factory.mktemp(f"unfinished-{name}") / name
+            make(unfinished)
+            unfinished.rename(root / name)
+    return root / name
 
 
 @pytest.fixture(scope="session")
@@ -48,17 +80,38 @@ def corpus(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def shared_folder(corpus, tmp_path_factory):
-    """A trained model folder that tests copy and never change."""
-    folder = tmp_path_factory.mktemp("trained") / "model"
-    train_tiny(corpus, folder)
+def small_corpus(tmp_path_factory):
+    """For a test of how training runs, to which it does not matter how well the model learns."""
+    folder = tmp_path_factory.mktemp("small-corpus")
+    write_corpus(folder, seed=1, count=50)
     return folder
 
 
 @pytest.fixture(scope="session")
+def shared_folder(corpus, tmp_path_factory):
+    """A trained model folder that tests copy and never change."""
+    return made_once(tmp_path_factory, "trained", lambda path: train_tiny(corpus, path))
+
+
+@pytest.fixture(scope="session")
+def _shared_small_folder(shared_folder, tmp_path_factory):
+    return copy_with_few_precedents(shared_folder, tmp_path_factory.mktemp("small") / "model")
+
+
+@pytest.fixture(scope="session")
 def _trained_twice(corpus, shared_folder, tmp_path_factory):
-    folder = copy_folder(shared_folder, tmp_path_factory.mktemp("twice") / "model")
-    return folder, train_tiny(corpus, folder, seed=1).model_version
+    def train_again(path):
+        train_tiny(corpus, copy_folder(shared_folder, path), seed=1)
+
+    folder = made_once(tmp_path_factory, "twice", train_again)
+    (second_version,) = set(ModelFolder(folder).model_versions()) - set(ModelFolder(shared_folder).model_versions())
+    return folder, second_version
+
+
+@pytest.fixture(scope="session")
+def _small_trained_twice(_trained_twice, tmp_path_factory):
+    folder, second_version = _trained_twice
+    return copy_with_few_precedents(folder, tmp_path_factory.mktemp("small-twice") / "model"), second_version
 
 
 @pytest.fixture
@@ -71,6 +124,19 @@ def folder(shared_folder, tmp_path):
 def two_models(_trained_twice, tmp_path):
     """A model folder, and the version of its second model, which is not released."""
     folder, second_version = _trained_twice
+    return copy_folder(folder, tmp_path / "model"), second_version
+
+
+@pytest.fixture
+def small_folder(_shared_small_folder, tmp_path):
+    """Like `folder`, with so few precedents that an index is quick to build, and quick to search in the stand-in."""
+    return copy_folder(_shared_small_folder, tmp_path / "model")
+
+
+@pytest.fixture
+def small_two_models(_small_trained_twice, tmp_path):
+    """Like `two_models`, with the precedents of `small_folder`."""
+    folder, second_version = _small_trained_twice
     return copy_folder(folder, tmp_path / "model"), second_version
 
 

@@ -68,19 +68,19 @@ class Hospital:
 
 
 @pytest.fixture
-def hospital(folder, any_state):
-    with closing(Hospital(*opened_with(folder, **any_state))) as opened:
+def hospital(small_folder, any_state):
+    with closing(Hospital(*opened_with(small_folder, **any_state))) as opened:
         yield opened
 
 
 @pytest.fixture
-def marks_left(request, folder, any_state):
+def marks_left(request, small_folder, any_state):
     """Return a function that finds the marked words in every file's bytes, and in a dump of the database."""
 
     def marks_left(model_folder):
         uploads = model_folder.scratch.glob(f"{model_folder.upload_prefix}*/*")
         # A shard has no text, and its files are gigabytes of holes.
-        files = [path for path in (*folder.rglob("*"), *uploads) if path.is_file() and "shard" not in path.parts]
+        files = [path for path in (*small_folder.rglob("*"), *uploads) if path.is_file() and "shard" not in path.parts]
         contents = [path.read_bytes() for path in files]
         if any_state:
             contents.append(request.getfixturevalue("postgres").dump(any_state["database_url"]))
@@ -137,12 +137,12 @@ def test_no_moved_row_leaves_a_copy(hospital, marks_left):
         assert marks_left(hospital.engine.folder).isdisjoint(numbers[: first + 50])
 
 
-def test_an_index_for_the_other_store_is_deleted_or_named(folder, qdrant_server):
-    embedded = ModelFolder(folder).release().index_id
-    with closing(Hospital(*opened_with(folder, **qdrant_server))) as hospital:
+def test_an_index_for_the_other_store_is_deleted_or_named(small_folder, qdrant_server):
+    embedded = ModelFolder(small_folder).release().index_id
+    with closing(Hospital(*opened_with(small_folder, **qdrant_server))) as hospital:
         Releases(hospital.engine.folder, hospital.engine.settings).rebuild()
         assert embedded not in hospital.engine.folder.index_manifests()
-    with closing(Hospital(*opened_with(folder))) as hospital:
+    with closing(Hospital(*opened_with(small_folder))) as hospital:
         Releases(hospital.engine.folder, hospital.engine.settings).rebuild()
         (remaining,) = hospital.forget(marked(1)).remaining
     assert "Qdrant's collection" in remaining

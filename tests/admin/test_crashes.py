@@ -29,7 +29,7 @@ def three_models(tmp_path_factory):
     """Two have been released before the third, so a rollback that ran twice would show."""
     root = tmp_path_factory.mktemp("crashes")
     write_corpus(root / "notes", seed=3, count=85)
-    preset = replace(TINY, base_epochs=2, fine_tune_epochs=1)
+    preset = replace(TINY, phrases=False, base_epochs=2, fine_tune_epochs=1)
     versions = [train_tiny(root / "notes", root / "model", preset=preset, seed=n).model_version for n in range(3)]
     for version in versions:
         Releases(ModelFolder(root / "model"), Settings()).activate(version)

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import closing
+from dataclasses import replace
 
 from exaudit.notes.note import CodedNote
 from exaudit.notes.reader import read_all
@@ -11,7 +12,7 @@ from exaudit.review.database import open_reviews
 from exaudit.review.queues import Queues
 from exaudit.settings import Settings
 from tests.admin.twin import TWIN
-from tests.support import snapshot, train_tiny, write_jsonl
+from tests.support import TINY, snapshot, train_tiny, write_jsonl
 
 
 def vectors_in_each_index(path):
@@ -63,7 +64,7 @@ def test_training_again_neither_revives_a_note_nor_undoes_a_correction(run, fold
     forgotten, corrected = read_all(corpus / "train.jsonl")[:2]
     run("index", "forget", folder, "--note", forgotten.note_id)
     run("index", "add", folder, write_jsonl(tmp_path / "a.jsonl", {"id": corrected.note_id, "text": corrected.text}))
-    train_tiny(corpus, folder, seed=4)
+    train_tiny(corpus, folder, seed=4, preset=replace(TINY, phrases=False, base_epochs=1, fine_tune_epochs=1))
     precedents = ModelFolder(folder).precedents
     assert not precedents.holds(forgotten.text)
     assert precedents.fetch([2])[0].note.labels == ()

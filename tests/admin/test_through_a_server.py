@@ -9,8 +9,8 @@ from tests.support import shown_ids
 from tests.support.processes import Service
 
 
-def test_a_served_folder_is_kept_through_its_server(run, two_models, twin):
-    folder, second = two_models
+def test_a_served_folder_is_kept_through_its_server(run, small_two_models, twin):
+    folder, second = small_two_models
     with Service(folder, data_dir=twin.parent) as service, exaudit.connect(service.address) as model:
 
         def ask(*command):

@@ -82,13 +82,13 @@ def test_the_gpu_override_puts_the_serving_image_on_cuda():
 
 
 def test_the_stack_runs_as_local_processes_scraped_by_prometheus(
-    request, services, shared_folder, qdrant_server, tmp_path
+    request, services, small_folder, qdrant_server, tmp_path
 ):
     deployment = LocalDeployment(tmp_path, qdrant_server)
     demo = tmp_path / "data/demo"
     run_once(deployment, "secrets", services["secrets"])
     qdrant_api_key = agree_on_qdrant_key(request, deployment)
-    deployment.install_model(shared_folder, demo / "model", qdrant_api_key)
+    deployment.install_model(small_folder, demo / "model", qdrant_api_key)
     (demo / "notes").mkdir()
     (demo / "note.txt").write_text(EXAMPLE)
 

@@ -38,10 +38,10 @@ def test_every_image_is_pinned(objects):
         assert re.search(r":v?\d", only_container(pod)["image"]), name
 
 
-def test_the_manifests_run_as_local_processes(objects, shared_folder, qdrant_server, tmp_path):
+def test_the_manifests_run_as_local_processes(objects, small_folder, qdrant_server, tmp_path):
     deployment = LocalDeployment(tmp_path, qdrant_server)
     qdrant_api_key = qdrant_server["qdrant_api_key"]
-    folder = deployment.install_model(shared_folder, tmp_path / "data/model", qdrant_api_key)
+    folder = deployment.install_model(small_folder, tmp_path / "data/model", qdrant_api_key)
     api_key = Keys(folder).create("audit", [Right.SCORE])
     secret = {"audit-api-key": api_key, "redis-password": "test", "qdrant-api-key": qdrant_api_key or ""}
     config_map = objects["ConfigMap", "exaudit"]["data"]

@@ -16,9 +16,9 @@ from exaudit.release.releases import Releases
 from exaudit.settings import Settings
 
 
-def test_the_alias_follows_the_release_and_the_old_collection_goes(folder, qdrant_server):
+def test_the_alias_follows_the_release_and_the_old_collection_goes(small_folder, qdrant_server):
     settings = Settings(**qdrant_server)
-    folder = ModelFolder(folder)
+    folder = ModelFolder(small_folder)
     old, new = [f"{settings.qdrant_alias}_{Releases(folder, settings).rebuild().index_id}" for _ in range(2)]
     with closing(server.connect(settings)) as client:
         aliases = {alias.alias_name: alias.collection_name for alias in client.get_aliases().aliases}
@@ -61,11 +61,11 @@ def test_a_collection_is_made_with_the_cluster_settings(stand_in):
         (lambda qdrant, name: qdrant.local.update_collection(name, metadata={"model_version": "x"}), "INDEX_MISMATCH"),
     ],
 )
-def test_a_fault_of_the_server_is_named_and_scoring_goes_on(folder, stand_in, fault, reason):
+def test_a_fault_of_the_server_is_named_and_scoring_goes_on(small_folder, stand_in, fault, reason):
     settings = Settings(**stand_in.settings)
-    folder = ModelFolder(folder)
-    fault(stand_in, f"exaudit_{Releases(folder, settings).rebuild().index_id}")
-    with closing(Engine(folder, settings)) as engine:
+    small_folder = ModelFolder(small_folder)
+    fault(stand_in, f"exaudit_{Releases(small_folder, settings).rebuild().index_id}")
+    with closing(Engine(small_folder, settings)) as engine:
         with pytest.raises(ExauditError) as raised:
             engine.audit(AuditRequest(note=Note(EXAMPLE)))
         assert raised.value.reason == reason

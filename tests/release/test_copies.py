@@ -33,8 +33,8 @@ def _checking_every_audit(monkeypatch):
 
 
 @pytest.fixture
-def original(folder, qdrant_server, any_state):
-    with closing(Engine(*opened_with(folder, cache_seconds=0, **qdrant_server, **any_state))) as engine:
+def original(small_folder, qdrant_server, any_state):
+    with closing(Engine(*opened_with(small_folder, cache_seconds=0, **qdrant_server, **any_state))) as engine:
         rebuild(engine)
         yield engine
 

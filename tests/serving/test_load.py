@@ -122,18 +122,18 @@ def test_sigterm_finishes_the_calls_under_way(service):
     assert service.process.wait(30) == 0
 
 
-def test_audit_passes_its_deadline_and_request_id_to_inference(folder, qdrant_server, tmp_path):
-    Releases(ModelFolder(folder), Settings(**qdrant_server)).rebuild()
-    with holding_service(folder, "--role", "inference") as inference:
+def test_audit_passes_its_deadline_and_request_id_to_inference(small_folder, qdrant_server, tmp_path):
+    Releases(ModelFolder(small_folder), Settings(**qdrant_server)).rebuild()
+    with holding_service(small_folder, "--role", "inference") as inference:
         settings = qdrant_server | {"inference_address": inference.address, "trail_dir": tmp_path / "trail"}
         with (
-            Service(folder, "--role", "audit", **settings) as audit,
+            Service(small_folder, "--role", "audit", **settings) as audit,
             exaudit.connect(audit.address, timeout=2) as model,
         ):
             with pytest.raises(exaudit.ExauditError) as raised:
                 model.audit("hold")
             assert raised.value.reason == "TIMEOUT"
-            seconds_left_at_inference = float((folder / "held").read_text())
+            seconds_left_at_inference = float((small_folder / "held").read_text())
             assert 0 < seconds_left_at_inference < 2.1
 
             let_go(inference)

@@ -52,7 +52,7 @@ def steady_audits(address):
     def keep_auditing(space_counts):
         with exaudit.connect(address) as model:
             for spaces in space_counts:
-                if stop.wait(0.02):
+                if stop.wait(0.1):
                     break
                 replies.append(model.audit(EXAMPLE + " " * spaces, top_k=2, exact=True))
 
@@ -76,8 +76,8 @@ def summary_of(result):
 
 
 @pytest.mark.parametrize("arrangement", ["three processes", "embedded"])
-def test_a_rebuild_a_rollout_and_a_rollback_under_traffic(request, two_models, arrangement):
-    folder, second = two_models
+def test_a_rebuild_a_rollout_and_a_rollback_under_traffic(request, small_two_models, arrangement):
+    folder, second = small_two_models
     first = ModelFolder(folder).release().model_version
     answers_at_rest = set()
     for version in (second, first):
@@ -110,7 +110,7 @@ def test_a_rebuild_a_rollout_and_a_rollback_under_traffic(request, two_models, a
     assert {summary_of(reply) for reply in replies} == answers_at_rest
 
 
-def test_health_is_true_for_each_service(folder, stand_in, redis_server):
+def test_health_is_true_for_each_service(small_folder, stand_in, redis_server):
     numbers = itertools.count()
 
     def audit_uncached_note():
@@ -119,8 +119,11 @@ def test_health_is_true_for_each_service(folder, stand_in, redis_server):
         except exaudit.ExauditError as error:
             return error.status, error.reason
 
-    with three_roles(folder, stand_in.settings, redis_server) as roles, exaudit.connect(roles.audit.address) as model:
-        before = snapshot(folder)
+    with (
+        three_roles(small_folder, stand_in.settings, redis_server) as roles,
+        exaudit.connect(roles.audit.address) as model,
+    ):
+        before = snapshot(small_folder)
 
         stand_in.stop()
         eventually(lambda: not roles.audit.health("AuditService"))
@@ -141,7 +144,7 @@ def test_health_is_true_for_each_service(folder, stand_in, redis_server):
         roles.inference.kill()
         eventually(lambda: not roles.audit.health())
         assert audit_uncached_note() == ("UNAVAILABLE", "INFERENCE_UNAVAILABLE")
-        assert snapshot(folder) == before, "replicas only read the folder"
+        assert snapshot(small_folder) == before, "replicas only read the folder"
 
 
 def test_one_process_stays_ready_while_redis_is_down(folder, redis_server):
@@ -152,10 +155,10 @@ def test_one_process_stays_ready_while_redis_is_down(folder, redis_server):
         assert service.status_of("/readyz") == 200
 
 
-def test_one_process_scores_on_while_qdrant_is_down(folder, stand_in):
-    Releases(ModelFolder(folder), Settings(**stand_in.settings)).rebuild()
+def test_one_process_scores_on_while_qdrant_is_down(small_folder, stand_in):
+    Releases(ModelFolder(small_folder), Settings(**stand_in.settings)).rebuild()
     stand_in.stop()
-    with Service(folder, **stand_in.settings) as service, exaudit.connect(service.address) as model:
+    with Service(small_folder, **stand_in.settings) as service, exaudit.connect(service.address) as model:
         assert service.health("InferenceService")
         assert not service.health("AuditService")
         assert model.score(EXAMPLE).labels
@@ -164,8 +167,8 @@ def test_one_process_scores_on_while_qdrant_is_down(folder, stand_in):
         assert model.audit(EXAMPLE).labels[0].neighbors
 
 
-def test_a_job_outlives_its_worker_and_redis(two_models, stand_in, redis_server):
-    folder, second = two_models
+def test_a_job_outlives_its_worker_and_redis(small_two_models, stand_in, redis_server):
+    folder, second = small_two_models
     first = ModelFolder(folder).release().model_version
 
     with three_roles(folder, stand_in.settings, redis_server) as roles:

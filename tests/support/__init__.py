@@ -14,9 +14,11 @@ from pathlib import Path
 import pytest
 
 from exaudit.admin.moving import move_state
+from exaudit.messages import Provenance
 from exaudit.notes.corpus import read_corpus
 from exaudit.observability.progress import no_progress
 from exaudit.release.folder import ModelFolder
+from exaudit.release.releases import Releases
 from exaudit.settings import Settings
 from exaudit_trainer.blade.pipeline import train_blade
 from exaudit_trainer.task.presets import PRESETS
@@ -24,6 +26,7 @@ from exaudit_trainer.task.task import Choices, make_task
 
 ROOT = Path(__file__).parents[2]
 EXAUDIT = [sys.executable, "-m", "exaudit"]
+FEW_PRECEDENTS = 30
 TINY = replace(
     PRESETS["default"],
     filters={1: 64, 3: 16, 4: 8, 5: 8},
@@ -68,6 +71,20 @@ def copy_folder(source, target):
         subprocess.run(["cp", "-a", "--sparse=always", source, target], check=True)
     else:
         shutil.copytree(source, target)
+    return target
+
+
+def copy_with_few_precedents(source, target):
+    """Make a folder with the same models and the same one released, but only the first few of the precedents."""
+    original = ModelFolder(source)
+    copy = ModelFolder(target)
+    copy.make()
+    shutil.copytree(original.bundles, copy.bundles, dirs_exist_ok=True)
+    kept = original.precedents.fetch(sorted(original.precedents.numbers())[:FEW_PRECEDENTS])
+    copy.precedents.record([precedent.note for precedent in kept], Provenance.TRAINED)
+    released = original.release().model_version
+    for version in sorted(original.model_versions(), key=lambda version: version != released):
+        Releases(copy, Settings(threads=1)).add_model(version)
     return target
 
 

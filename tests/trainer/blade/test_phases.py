@@ -13,7 +13,7 @@ from tests.support import TINY, train_tiny
 
 
 @pytest.mark.slow
-def test_a_phase_stops_early_and_keeps_its_best_epoch(corpus, tmp_path, monkeypatch):
+def test_a_phase_stops_early_and_keeps_its_best_epoch(small_corpus, tmp_path, monkeypatch):
     figures = iter([0.1, 0.5, 0.2, 0.3, 0.9])
     measured_biases = []
     fine_tuned_from = []
@@ -31,24 +31,24 @@ def test_a_phase_stops_early_and_keeps_its_best_epoch(corpus, tmp_path, monkeypa
     monkeypatch.setattr(learner.metrics, "micro_average_precision", lambda gold, logits: next(figures))
     monkeypatch.setattr(learner, "predict", record_measured)
     monkeypatch.setattr(MultiBlade, "start_fine_tuning", record_start)
-    train_tiny(corpus, tmp_path / "model", preset=replace(TINY, base_epochs=50, fine_tune_epochs=1, patience=2))
+    train_tiny(small_corpus, tmp_path / "model", preset=replace(TINY, base_epochs=50, fine_tune_epochs=1, patience=2))
     assert len(measured_biases) == 5
     assert fine_tuned_from == [measured_biases[1]]
 
 
 @pytest.mark.slow
-def test_the_curriculum_comes_first_and_its_epochs_are_never_chosen(corpus, tmp_path, monkeypatch):
+def test_the_curriculum_comes_first_and_its_epochs_are_never_chosen(small_corpus, tmp_path, monkeypatch):
     trained, loss = [], MultiBlade.base_loss
     monkeypatch.setattr(MultiBlade, "base_loss", lambda *given: (trained.append(given[-1]), loss(*given))[1])
     preset = replace(TINY, base_epochs=3, fine_tune_epochs=1, curriculum_epochs=2, curriculum_labels=4, patience=1)
-    train_tiny(corpus, tmp_path / "model", preset=replace(preset, batch_size=500, token_loss_labels=3))
+    train_tiny(small_corpus, tmp_path / "model", preset=replace(preset, batch_size=500, token_loss_labels=3))
     assert trained == [4, 4, None]
 
 
 @pytest.mark.slow
-def test_a_diverging_loss_stops_and_keeps_the_checkpoint(corpus, tmp_path, monkeypatch):
+def test_a_diverging_loss_stops_and_keeps_the_checkpoint(small_corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(MultiBlade, "start_fine_tuning", lambda model: model.global_head.bias.data.fill_(torch.nan))
     with pytest.raises(ExauditError, match="not finite in epoch 1 of fine-tuning"):
-        train_tiny(corpus, tmp_path / "model", preset=replace(TINY, base_epochs=1))
+        train_tiny(small_corpus, tmp_path / "model", preset=replace(TINY, base_epochs=1))
     assert (tmp_path / "model/training/checkpoint.pt").exists()
     assert ModelFolder(tmp_path / "model").model_versions() == []

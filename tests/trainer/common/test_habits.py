@@ -57,8 +57,8 @@ def test_a_site_that_codes_denials_keeps_them_and_is_told_so(tmp_path, run, monk
 
 
 @pytest.mark.slow
-def test_the_export_check_sees_the_bundle_that_is_kept(corpus, tmp_path, monkeypatch):
+def test_the_export_check_sees_the_bundle_that_is_kept(small_corpus, tmp_path, monkeypatch):
     checked = []
     monkeypatch.setattr(finishing, "check_export", lambda network, exported, texts: checked.append(exported))
-    summary = train_tiny(corpus, tmp_path / "model", preset=replace(TINY, base_epochs=1, fine_tune_epochs=1))
+    summary = train_tiny(small_corpus, tmp_path / "model", preset=replace(TINY, base_epochs=1, fine_tune_epochs=1))
     assert [model.model_version for model in checked] == [summary.model_version]
