@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 STUBS ?= services
+# Without bytecode, each worker would rewrite the assertions of every test file on every run.
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 export ORT_DISABLE_TELEMETRY := 1
 
@@ -11,11 +13,11 @@ demo: $(INSTALLED)
 	$(BIN)/exaudit demo
 
 test: compiled
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(TESTS)
+	$(PYTEST) --no-loadscope-reorder $(TESTS)
 
 # The tests that need no training, browser or server.
 test-quick: compiled
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow' $(TESTS)
+	$(PYTEST) -m 'not slow' $(TESTS)
 
 # The tests start many processes, and each would compile the source anew where Python may not keep bytecode.
 compiled: $(INSTALLED)

@@ -113,6 +113,7 @@ def test_procedures_are_checked_only_if_the_book_has_them():
     assert edit.labels == ("001607Z",)
 
 
+@pytest.mark.slow
 @given(st.lists(st.text() | st.text("EW19X.A0\t", max_size=9), max_size=4))
 def test_any_text_can_be_checked(codes):
     assert all(set(edit.labels) <= set(codes) for edit in check_bill(BOOK, codes).edits)

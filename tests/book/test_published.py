@@ -72,6 +72,7 @@ def test_every_code_is_billable_or_not_as_the_order_file_says(corpora):
     assert [key for key, billable in expected.items() if installed.is_billable(key) != billable] == []
 
 
+@pytest.mark.slow
 def test_deleted_codes_are_valid_the_day_before_and_not_the_day_after(corpora):
     book = real_book(corpora, "icd10cm_order_2025.txt", "icd10cm_order_2026.txt")
     deleted = [line.split()[1] for line in lines(corpora, "icd10cm_codes_addenda_2026.txt") if line[:6] == "Delete"]

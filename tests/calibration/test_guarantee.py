@@ -42,6 +42,7 @@ def test_a_higher_target_never_accepts_more_and_no_bound_exceeds_what_was_seen(c
     assert all(least == 1 or is_right[confidences >= least].mean() >= target for target, least in thresholds.items())
 
 
+@pytest.mark.slow
 def test_the_bound_holds_when_errors_cluster_and_confidences_flatter():
     gave_threshold, missed = simulate(WORLDS["the same, overconfident"], patients=200, draws=60)
     assert gave_threshold > 0.5

@@ -61,6 +61,7 @@ def pair(tmp_path_factory):
     return model, Blade(bundle, Settings(threads=2))
 
 
+@pytest.mark.slow
 @given(seeds, st.lists(notes, min_size=1, max_size=3), st.sampled_from([2, 1000]))
 def test_fine_tuning_gradients_equal_plain_autograd(seed, batch, labels):
     model, batch = random_model(seed), tensors(batch)
@@ -71,6 +72,7 @@ def test_fine_tuning_gradients_equal_plain_autograd(seed, batch, labels):
     torch.testing.assert_close(gradients(model, fast), gradients(model, plain))
 
 
+@pytest.mark.slow
 @given(seeds, st.lists(notes, min_size=1, max_size=3))
 def test_base_gradients_equal_plain_autograd_and_spare_labels_outside_the_curriculum(seed, batch):
     model, batch = random_model(seed), tensors(batch)
@@ -80,6 +82,7 @@ def test_base_gradients_equal_plain_autograd_and_spare_labels_outside_the_curric
     torch.testing.assert_close(gradients(model, model.base_loss(batch, targets, labels=4)), gradients(model, plain))
 
 
+@pytest.mark.slow
 @given(seeds, notes, st.lists(st.integers(1, 13), min_size=200, max_size=300))
 @torch.no_grad()
 def test_a_note_scores_the_same_alone_and_beside_a_far_longer_one(seed, note, longer):

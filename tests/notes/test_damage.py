@@ -59,6 +59,7 @@ def read_or_refuse(path):
                 assert note.text.encode().decode() == note.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", OVERSIZED)
 def test_past_a_limit(tmp_path, name):
     make, words = OVERSIZED[name]

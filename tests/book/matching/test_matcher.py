@@ -96,6 +96,7 @@ def test_spanish_is_read_by_cognates_and_translations(book):
     assert "I50" in find(spanish, "Insuficiencia cardíaca").codes
 
 
+@pytest.mark.slow
 def test_another_process_compiles_the_same_bytes(book, compiled, tmp_path):
     book.write(tmp_path / "book")
     program = (

@@ -52,6 +52,7 @@ def test_a_report_counts_both_kinds_of_finding_and_calls_none_an_error(report, m
     assert findings_of(made, "words")["denied", "A41.9"]["cue"] == "ruled out"
 
 
+@pytest.mark.slow
 def test_the_same_claims_as_a_table_an_837_and_fhir_give_the_same_report(report, tmp_path):
     write_month(tmp_path / "month", generate_month(20, seed=1))
     table, interchange, resources = (
@@ -76,6 +77,7 @@ def test_formulas_and_markup_stay_text(report, month):
     assert {cell.data_type for cell in cells_of("report.xlsx") if cell.value == formula} == {"s"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flag", "is_quoted"), [("--text", True), ("--no-text", False)])
 def test_the_notes_words_can_be_left_out(report, month, flag, is_quoted):
     made = report(*month, flag, "--out", "report.html")
@@ -85,6 +87,7 @@ def test_the_notes_words_can_be_left_out(report, month, flag, is_quoted):
         assert ("The patient has" in written) == is_quoted
 
 
+@pytest.mark.slow
 def test_an_interrupted_report_goes_on_where_it_stopped(run, report, keywords, month, monkeypatch):
     expected = report(*month)
     audited = []

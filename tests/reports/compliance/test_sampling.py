@@ -29,6 +29,7 @@ def test_each_claim_is_as_likely_to_be_drawn():
     assert all(250 < counts[claim_id] < 350 for claim_id in "abcdefghij")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sample.jsonl", "sample.csv"])
 def test_a_report_finds_the_design_and_the_claims_in_a_samples_file(run, report, month, name):
     drawn = json.loads(run("sample", *month, "--size", 4, "--seed", 5, "--by", "coder", "--out", name, "--json").out)

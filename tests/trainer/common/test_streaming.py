@@ -59,6 +59,7 @@ def test_blocks_of_sparse_gold_give_the_figures_of_the_whole(seed, cells, unknow
     assert f1 == pytest.approx(max(metrics.set_figures(gold, whole > cut).f1 for cut in range(-5, 4)))
 
 
+@pytest.mark.slow
 def test_tuning_on_dev_holds_less_than_one_matrix(tmp_path, monkeypatch):
     monkeypatch.setattr(matrices, "BLOCK_CELLS", 20 * LABELS)
     gold = csr_array(np.stack(list(random_rows(0))) > 2.5)

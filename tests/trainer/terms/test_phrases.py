@@ -83,6 +83,7 @@ def rare_corpus():
     return notes, [LabelInfo(label=f"c{code}") for code in range(90)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("most_phrases", [lexicon.MAX_PHRASES, 1500])
 def test_a_code_is_learnt_from_two_notes(monkeypatch, most_phrases):
     monkeypatch.setattr(lexicon, "MAX_PHRASES", most_phrases)
