@@ -86,6 +86,7 @@ def _document_ranges(note: CodedNote) -> list[dict[str, Any]]:
 
 def _report(console: ConsoleServices, queue: int, caller: Caller) -> Report:
     """Each audit takes its turn at the gate, and quotes precedents only if the caller may see them."""
+    console.reviews.require_open_to(queue, caller)
     audit = partial(console.engine.audit, caller=caller, wait=True)
     return report_on_queue(console.engine.engine, queue, audit)
 

@@ -1,6 +1,6 @@
 // A claim in a queue: its facts, what its codes are worth, and the queue's compliance report.
 
-import { newestOnly, post } from "./api.js";
+import { newestOnly, post, session } from "./api.js";
 import { el, fill, link, quiet } from "./dom.js";
 import { during } from "./status.js";
 
@@ -105,15 +105,18 @@ function reportLink(text, href) {
 }
 
 async function download(href) {
-  const reply = await fetch(href).catch(() => {
+  const name = encodeURIComponent(localStorage.getItem("name") ?? "");
+  const headers = session.needs_key ? {} : { "exaudit-end-user": name };
+  const reply = await fetch(href, { headers }).catch(() => {
     throw new Error("The server does not answer. Try again.");
   });
+  if (reply.status === 401) dispatchEvent(new Event("unauthenticated"));
   if (!reply.ok) {
     const { error } = await reply.json().catch(() => ({ error: { message: `The server answered ${reply.status}.` } }));
     throw Object.assign(new Error(`There is no report. ${error.message}`), { status: error.status });
   }
-  const [, name] = reply.headers.get("content-disposition").split("filename=");
+  const [, fileName] = reply.headers.get("content-disposition").split("filename=");
   const address = URL.createObjectURL(await reply.blob());
-  link("", address, { download: name }).click();
+  link("", address, { download: fileName }).click();
   URL.revokeObjectURL(address);
 }
