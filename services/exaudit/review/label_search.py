@@ -20,8 +20,7 @@ class LabelSearch:
         self._codes = codes
         used = [number for number, info in enumerate(labels) if info.training_frequency]
         unused = [number for number, info in enumerate(labels) if not info.training_frequency]
-        # Nothing says which codes of a book are common, but a short code is a general one.
-        unused.sort(key=lambda number: (len(labels[number].label), len(labels[number].description)))
+        unused.sort(key=lambda number: _rarity(labels[number]))
         self._used = _texts_of(labels, used)
         self._unused = _texts_of(labels, unused)
 
@@ -57,6 +56,12 @@ class LabelSearch:
         phrase = " ".join(words)
         yield from (number for text, number in unused if phrase in text)
         yield from (number for _, number in unused)
+
+
+def _rarity(info: LabelInfo) -> tuple[int, bool, int]:
+    """Guess how rare a code of the book is. A short code is a general one, and most visits are initial encounters."""
+    is_later_visit = info.description.endswith("sequela") or "subsequent encounter" in info.description
+    return len(info.label), is_later_visit, len(info.description)
 
 
 def _texts_of(labels: Sequence[LabelInfo], numbers: Iterable[int]) -> _Texts:

@@ -27,7 +27,7 @@ export function describeAssertions(assertions, cue, section) {
   return parts.join("; ");
 }
 
-/** List a sample of each mark. If the note's assertions were not read, a plain mark does not say that it is affirmed. */
+/** List a sample of each mark. If the note's assertions were not read, a plain mark does not mean affirmed. */
 export function legend({ hasAssertions, hasMarks }) {
   const strengths = [
     el("span.sample.strong", {}, hasAssertions ? "affirmed" : "strong evidence"),
@@ -38,8 +38,8 @@ export function legend({ hasAssertions, hasMarks }) {
   return [
     strengths,
     hasAssertions ? [assertions, el("span.cue", {}, "cue")] : el("span.quiet", {}, "(denials were not read)"),
-    el("span.other", {}, "another code's"),
-    el("span.lone-focus", {}, "best word, if no mention"),
+    el("span.other", { title: "Another suggested code's evidence" }, "another code's"),
+    el("span.lone-focus", { title: "The strongest word of a code that has no mention" }, "best guess"),
     hasMarks && el("span.marked", {}, "marked by a person"),
   ];
 }

@@ -60,9 +60,18 @@ export class BookPanel {
     this.#layOut();
   }
 
-  async #lookUp(label) {
+  /** Resolve to the book's description of a code, or to "" if it has none or cannot be reached. */
+  async describe(label) {
+    const found = await this.#lookUp(label).catch(() => null);
+    return found?.page?.description ?? "";
+  }
+
+  /** Ask the server about each code once, unless that fails. */
+  #lookUp(label) {
     if (!this.#lookUps.has(label)) {
-      this.#lookUps.set(label, await post("api/book/code", { label, service_date: this.#serviceDate ?? "" }));
+      const asking = post("api/book/code", { label, service_date: this.#serviceDate ?? "" });
+      asking.catch(() => this.#lookUps.delete(label));
+      this.#lookUps.set(label, asking);
     }
     return this.#lookUps.get(label);
   }

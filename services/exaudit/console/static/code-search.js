@@ -65,6 +65,7 @@ class CodeSearch {
     clearTimeout(this.#timer);
     this.#search ??= matchesFor(this.#input.value.trim(), this.#serviceDate);
     const search = this.#search;
+    fill(this.#status, "Searching…");
     const { matches, message, hasFailed } = await search;
     if (search !== this.#search) return false;
     if (hasFailed) this.#search = null;

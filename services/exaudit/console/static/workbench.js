@@ -1,4 +1,4 @@
-// A note, its codes, and the chosen code's precedents and page in the book. Trying a note and reviewing one both use it.
+// A note, its codes, and the chosen code's precedents and book page. Trying a note and reviewing one both use it.
 
 import { legend } from "./assertions.js";
 import { editsOf } from "./bill.js";
@@ -126,11 +126,20 @@ export class Workbench {
       "li",
       properties,
       el("b", {}, code.label),
-      el("span.description", { title: code.description ?? "" }, code.description),
+      this.#descriptionOf(code),
       verdictOf(code),
       objectionTo(code),
       this.#remark?.(code),
     );
+  }
+
+  /** A code that the model does not describe gets the book's description, once that has come. */
+  #descriptionOf({ label, description }) {
+    const element = el("span.description");
+    const write = (text) => Object.assign(element, { textContent: text, title: text });
+    if (description) write(description);
+    else this.#book.describe(label).then(write);
+    return element;
   }
 
   #move(steps) {
