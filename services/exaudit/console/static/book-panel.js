@@ -14,6 +14,8 @@ const NOTE_TITLES = {
   inclusion_terms: "Inclusion terms",
   general: "Note",
 };
+/** A longer list starts closed, since it would push the notes out of sight. */
+const FEW_CHOICES = 5;
 const HIDDEN_KEY = "book-hidden";
 
 /** Whether a book applied to the last note, so that the next one is laid out rightly from the start. */
@@ -101,10 +103,10 @@ export class BookPanel {
       problem && !isSaidByAnEdit && el("p.problem", {}, problem),
       failure && [el("p.problem", {}, failure), this.#link(label, "Try again")],
       page && [
-        this.#choices("More specific", more_specific, { open: true }),
+        this.#choices("More specific", more_specific, { open: !page.billable || more_specific.length <= FEW_CHOICES }),
         notesOf(page),
         this.#choices("Other siblings", siblings, { open: false }),
-        this.#choices("Under", page.parents, { open: false }),
+        this.#choices("Parents", page.parents, { open: false }),
         page.borrowed.length > 0 && quiet(`With the ${page.borrowed.join(", the ")}.`),
       ],
     ];

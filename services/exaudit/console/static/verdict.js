@@ -34,7 +34,7 @@ export function objectionTo(code) {
 }
 
 export function reasonsFor(code) {
-  if (!code.focus) return [];
+  if (!code.focus) return ["The model cannot judge this code, so it has no mentions and no precedents."];
   const reasons = [...code.reasons];
   if (!isAudited(code)) {
     reasons.unshift(code.predicted ? "Predicted" : "Not predicted");

@@ -43,6 +43,7 @@ export class Workbench {
     };
     const onResize = () => this.#note.scrollToCurrent();
     this.#book = new BookPanel({ serviceDate, onReplace: onReplace && replace, onResize });
+    new ResizeObserver(() => this.#scrollToChosenRow()).observe(this.#list);
     this.element = el(
       "div.workbench",
       {},
@@ -79,7 +80,7 @@ export class Workbench {
     fill(this.#why, chosen ? explanationOf(chosen) : quiet("The model suggests no code for this note."));
     this.#book.show(chosen?.label, this.#edits);
     this.showRows();
-    requestAnimationFrame(() => this.#list.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" }));
+    requestAnimationFrame(() => this.#scrollToChosenRow());
   }
 
   /** Draw again what a decision may have changed: the codes' rows, and the marks in the note. */
@@ -92,6 +93,10 @@ export class Workbench {
     const marks = chosen && this.#marksOf?.(chosen.label);
     this.#note.show(this.codes, chosen, marks ?? []);
     if (this.#picker.isActive) this.#picker.show();
+  }
+
+  #scrollToChosenRow() {
+    this.#list.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
   }
 
   #underNote() {
