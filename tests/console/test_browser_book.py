@@ -44,6 +44,7 @@ def test_a_reviewed_note_becomes_a_precedent(visit, service):
     paste(page, "He is treated for hypertension.")
     expect(page.locator("article.closest")).to_contain_text("longstanding hypertension")
     expect(page.get_by_text("Book entry:")).to_be_visible()
+    page.get_by_label("Your name").fill("Ada")
     page.get_by_role("button", name="Code it in a queue").click()
     expect(row(page, "I10")).to_contain_text("To decide")
     page.get_by_role("link", name="Model").click()
