@@ -67,12 +67,12 @@ def _level_of(figures: SliderPosition) -> Level:
 
 def _why_unmeasured(held_out_notes: int, training_notes: int) -> str:
     model = "This model" if training_notes else "This model, which was made from the code book alone,"
-    verdict = f"{model} is not yet measured, so check every code that it suggests"
+    verdict = f"{model} is not yet measured, and every code that it suggests needs checking"
     if held_out_notes >= FEWEST_NOTES:
         return f"{verdict}; the index now has {held_out_notes:,} held-out notes, so run exaudit index calibrate."
     return (
         f"{verdict}; measuring it takes {FEWEST_NOTES} held-out notes and it has {held_out_notes or 'none'}, "
-        "so code more in a queue and send them to the index, where they can also train a better model."
+        "so code notes in a queue and send them to the index."
     )
 
 

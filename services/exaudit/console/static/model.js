@@ -28,6 +28,7 @@ function details(model, index) {
     el("h2", {}, "Codes"),
     index.labels.length ? codeTable(index) : quiet("A code is listed here once a note in the index has it."),
     el("h2", {}, "Index"),
+    !setting && index.notes > 0 && el("p", {}, inConsoleWords(index.promise)),
     warnings.map((text) => el("p.problem", {}, inConsoleWords(text))),
     index.notes > 0 || index.pending_changes > 0
       ? indexFacts(index)
