@@ -6,7 +6,16 @@ import pytest
 
 from exaudit.access.keys import Keys
 from exaudit.access.rights import Right
-from exaudit.console import json_api, model_routes, review_routes
+from exaudit.console import (
+    book_routes,
+    claim_routes,
+    entry_routes,
+    json_api,
+    model_routes,
+    queue_routes,
+    team_routes,
+    upload_routes,
+)
 from exaudit.corpora.generated import EXAMPLE
 from exaudit.release.folder import ModelFolder
 from tests.console.calls import client_of, refusal
@@ -81,14 +90,27 @@ def key_without(folder):
     return {right: keys.create(f"no-{right}", set(Right) - {right}) for right in Right}
 
 
+RIGHTS_BY_MODULE = {
+    json_api: [Right.SCORE],
+    model_routes: [Right.SCORE],
+    book_routes: [Right.SCORE],
+    upload_routes: [Right.SCORE],
+    queue_routes: [Right.SCORE, Right.REVIEW],
+    entry_routes: [Right.SCORE, Right.REVIEW],
+    claim_routes: [Right.SCORE, Right.REVIEW],
+    team_routes: [Right.SCORE, Right.REVIEW, Right.LEAD],
+}
+FURTHER_RIGHTS_BY_PATH = {
+    "/api/queues": [Right.REVIEW],
+    "/api/queues/{queue}/index": [Right.ADMIN],
+    "/api/jobs/{job_id}": [Right.ADMIN],
+}
+
+
 def routes_and_their_rights():
-    for route in (*json_api.router.routes, *model_routes.router.routes):
-        yield route, [Right.SCORE]
-    for route in review_routes.router.routes:
-        rights = [Right.SCORE, Right.REVIEW]
-        if "index" in route.path or "jobs" in route.path:
-            rights.append(Right.ADMIN)
-        yield route, rights
+    for module, rights in RIGHTS_BY_MODULE.items():
+        for route in module.router.routes:
+            yield route, rights + FURTHER_RIGHTS_BY_PATH.get(route.path, [])
 
 
 def call_with_key(client, route, key):
