@@ -11,9 +11,17 @@ import { reviewPage } from "./review.js";
 import { setSession, tellOtherTabsOfSignIn, watchSession } from "./session-watch.js";
 import { showPerson, signInPage } from "./sign-in.js";
 import { complain, say } from "./status.js";
+import { teamPage } from "./team.js";
 import { tryPage } from "./try.js";
 
-const PAGES = { try: tryPage, queues: queuesPage, queue: queuePage, entry: reviewPage, model: modelPage };
+const PAGES = {
+  try: tryPage,
+  queues: queuesPage,
+  queue: queuePage,
+  team: teamPage,
+  entry: reviewPage,
+  model: modelPage,
+};
 const main = document.querySelector("main");
 
 async function showPage() {
@@ -52,7 +60,7 @@ function errorPage(error) {
 }
 
 function markCurrentTab(page) {
-  const current = ["queue", "entry"].includes(page) ? "queues" : page;
+  const current = ["queue", "team", "entry"].includes(page) ? "queues" : page;
   for (const tab of document.querySelectorAll("nav a")) {
     tab.ariaCurrent = tab.hash === `#/${current}` ? "page" : null;
   }
