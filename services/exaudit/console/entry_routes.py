@@ -9,10 +9,9 @@ from pydantic import BaseModel, StringConstraints
 
 from exaudit.access.callers import display_name
 from exaudit.access.rights import Right
+from exaudit.console.claim_routes import context_fields
 from exaudit.console.dependencies import Console, Reviewer, needs
 from exaudit.console.json_api import audit_fields
-from exaudit.messages import Bill
-from exaudit.notes.claims.packed import packed_bill
 from exaudit.notes.note import MAX_ID_CHARACTERS
 from exaudit.review.decisions import Action
 from exaudit.review.entries import Entry
@@ -50,7 +49,7 @@ def open_entry(entry: RowId, caller: Reviewer, console: Console) -> JSONResponse
             "text": note.text,
             "note_id": note.note_id,
             "assigned": opened.entry.starting_codes,
-            "claim": _claim_facts(packed_bill(note)),
+            **context_fields(note),
             "result": audit_fields(opened.result),
             "standing": _outcome_fields(opened.entry),
         }
@@ -93,17 +92,6 @@ def renew_reservation(entry: RowId, caller: Reviewer, console: Console) -> dict[
 def end_reservation(entry: RowId, until: Annotated[str, Query(max_length=40)], console: Console) -> None:
     """End a lease. This is a POST with no body, since a page that is closing can send nothing else."""
     console.reviews.reservations.release(entry, until)
-
-
-def _claim_facts(bill: Bill | None) -> list[str]:
-    """List what a reviewer must know of a claim to apply its coding rules."""
-    if not bill:
-        return []
-    age = "" if bill.patient_age is None else f"age {bill.patient_age}"
-    principal = f"principal {bill.principal_diagnosis}" if bill.principal_diagnosis else ""
-    flags = ", ".join(f"{flag.label} {flag.flag}" for flag in bill.present_on_admission if flag.flag)
-    facts = (bill.setting, age, bill.patient_sex, principal, f"POA {flags}" if flags else "")
-    return [str(fact) for fact in facts if fact]
 
 
 def _outcome_fields(entry: Entry) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 // One queue's notes, a page at a time.
 
 import { get, may, newestOnly, poll, post, remove } from "./api.js";
+import { reportLinks } from "./claim.js";
 import { button, el, field, fill, keyButton, link, quiet } from "./dom.js";
 import { count, number } from "./format.js";
 import { describeStepBack, stepBack } from "./last-step.js";
@@ -37,6 +38,7 @@ class QueueView {
   #isBusy = false;
 
   #notices = el("div");
+  #report = el("span.row");
   #tabs = el("span.tabs");
   #list = el("div");
   #position = el("span");
@@ -56,6 +58,7 @@ class QueueView {
   constructor(id) {
     this.#id = id;
     this.#path = `api/queues/${id}`;
+    fill(this.#report, reportLinks(this.#path));
     this.#filter.oninput = () => this.#change({});
     for (const state of Object.keys(STATES)) {
       this.#tabs.append(button("", () => this.#change({ state }), { value: state }));
@@ -73,7 +76,7 @@ class QueueView {
       "div.page",
       {},
       el("h1", {}, of_suspects ? `${name}: label suspects` : name),
-      el("div.row", {}, exportLinks(this.#path)),
+      el("div.row", {}, exportLinks(this.#path), this.#report),
       el("div.row.controls", {}, forLeads, may("admin") && this.#send, this.#remove),
       this.#notices,
       lastStep && el("p", {}, keyButton("u", `Undo ${lastStep}`, () => this.#once(stepBack))),
@@ -202,6 +205,7 @@ class QueueView {
     this.#start.disabled = isArchived || !queue.open;
     fill(this.#send, `Send ${count(queue.unindexed, "finished note")} to the index`);
     this.#send.disabled = !queue.unindexed;
+    this.#report.hidden = !queue.finished;
     this.#archive.hidden = isArchived;
     this.#restore.hidden = !isArchived;
     this.#remove.hidden = queue.held + queue.finished > 0;

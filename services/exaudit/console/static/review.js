@@ -1,6 +1,7 @@
 // Coding one note of a queue. A decision is shown only once the server has stored it.
 
 import { get } from "./api.js";
+import { claimPanel } from "./claim.js";
 import { askForCode } from "./code-search.js";
 import { askForReason } from "./dialogs.js";
 import { el, fill, keyButton } from "./dom.js";
@@ -27,6 +28,7 @@ class Review {
   #entry;
   #reservation;
   #workbench;
+  #claim;
   #work = new WorkQueue((error) => this.#recover(error));
   /** The labels whose decisions are on their way to the server. */
   #unsaved = new Set();
@@ -55,10 +57,11 @@ class Review {
     this.#entry = entry;
     this.#reservation = reservation;
     reservation.onLost = () => this.#showStanding();
+    this.#claim = claimPanel(id, entry);
     const history = keyButton("y", "History", () => this.#work.add(() => showHistory(id)));
     this.#workbench = new Workbench(entry.text, {
       bar: this.#bar(),
-      above: this.#notices,
+      above: [this.#notices, this.#claim],
       below: el("div.actions", {}, this.#reopenButton, this.#undoButton, this.#decisionButtons, history),
       remark: (code) => remarkOn(this.#entry, code.label),
       documents: entry.documents,
@@ -78,7 +81,6 @@ class Review {
   #bar() {
     return [
       el("h1", {}, this.#name),
-      el("span", {}, this.#entry.claim.join(" · ")),
       this.#progress,
       keyButton("s", "Skip", () => this.#work.addLast(() => this.#openNext())),
       keyButton("q", "Back to the queue", () => this.#work.addLast(() => this.#open(this.#queueAddress))),
@@ -94,6 +96,7 @@ class Review {
     const isLocked = Boolean(whyLocked(this.#entry, this.#reservation));
     fill(this.#progress, progressOf(this.#entry));
     fill(this.#notices, noticesOn(this.#entry, this.#reservation));
+    this.#claim?.update(this.#entry.standing.codes);
     for (const button of this.#decisionButtons) button.ariaDisabled = isLocked;
     fill(this.#reopenText, this.#entry.standing.state === "open" ? "Take this note" : "Reopen");
     this.#reopenButton.hidden = !isLocked;
