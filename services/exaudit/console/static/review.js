@@ -141,7 +141,7 @@ class Review {
   }
 
   async #addCode() {
-    const label = this.#mayDecide() && (await askForCode());
+    const label = this.#mayDecide() && (await askForCode(this.#entry.service_date));
     if (label) this.#work.add(() => this.#saveNewCode(label));
   }
 
