@@ -117,3 +117,12 @@ def test_forgetting_reaches_the_queues(run, folder):
         assert word not in log
         assert word not in metrics
         assert word.encode() not in stored
+
+
+def test_signing_out_gives_up_ones_notes(client):
+    queue_path, entry_path = open_first(client, NOTE)
+    ada = {"exaudit-end-user": "Ada"}
+    client.post(f"{entry_path}/reservation", headers=ada).raise_for_status()
+    assert client.post(f"{queue_path}/next").json() is None
+    client.delete("/api/session", headers=ada)
+    assert f"/api/entries/{client.post(f'{queue_path}/next').json()}" == entry_path

@@ -37,7 +37,7 @@ def _loading_a_queue(page, path):
     expect(page.get_by_role("heading", name="Load a batch")).to_be_visible()
     yield "queues"
     page.get_by_label("File", exact=True).set_input_files(path)
-    expect(page.get_by_role("cell", name="note-1", exact=True)).to_be_visible()
+    expect(page.get_by_role("cell", name="note-1", exact=True).first).to_be_visible()
     yield "upload"
     page.get_by_role("button", name="Load").click()
     expect(page.get_by_role("heading", name=path.name)).to_be_visible()

@@ -1,13 +1,11 @@
 """The sessions in a folder's state, which every console replica shares. Tokens and keys are there only as hashes."""
 
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 
 from sqlalchemy import JSON, Column, Connection, Double, MetaData, Table, Text, delete, insert, select, update
 
 from exaudit.access.people import Person
 from exaudit.release.folder import ModelFolder
-from exaudit.settings import Settings
 from exaudit.storage.database import AnyText, Schema
 
 FILE = "sessions.sqlite"
@@ -108,15 +106,6 @@ class SessionStore:
             connection.execute(insert(_NAMES).values(issuer=person.issuer, subject=person.subject, name=person.name))
         return person
 
-    def copy_to(self, other: "SessionStore") -> None:
-        """Copy the sessions and the names to a store that has none yet, in one transaction."""
-        if not self._exists() or other._exists():
-            return
-        with self._database.reading() as original, other._database.creating() as copy:
-            for table in SCHEMA.tables.sorted_tables:
-                if rows := [row._asdict() for row in original.execute(select(table))]:
-                    copy.execute(insert(table), rows)
-
     def _exists(self) -> bool:
         self._is_made = self._is_made or self._database.exists()
         return self._is_made
@@ -128,13 +117,6 @@ class SessionStore:
             if not self._exists():
                 with self._database.creating():
                     pass
-
-
-def move_sessions(path: Path, settings: Settings, remove_file: bool) -> None:
-    """Copy a folder's sessions to the database that the rest of its state has moved to."""
-    SessionStore(ModelFolder(path)).copy_to(SessionStore(ModelFolder(path, settings)))
-    if remove_file:
-        (path / FILE).unlink(missing_ok=True)
 
 
 def _stored_name(connection: Connection, issuer: str, subject: str) -> str | None:

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from sqlalchemy import Connection, Row, Table, insert, select, tuple_
 
+from exaudit.access import session_store
 from exaudit.calibration.stored import FILE as CALIBRATION
 from exaudit.errors import Damaged, InvalidInput, WrongState
 from exaudit.index import catalogue
@@ -91,6 +92,7 @@ def remove_moved_files(path: Path, settings: Settings) -> None:
 def _databases(folder: ModelFolder) -> dict[str, Schema]:
     optional = {f"indexes/{index_id}/{CATALOGUE}": catalogue.SCHEMA for index_id in folder.index_manifests()}
     optional[folder.reviews_file.name] = reviews.SCHEMA
+    optional[session_store.FILE] = session_store.SCHEMA
     present = {name: schema for name, schema in optional.items() if (folder.path / name).exists()}
     return {folder.precedents_file.name: precedents.SCHEMA} | present
 

@@ -21,7 +21,6 @@ def move(
     as_json: AsJson = False,
 ) -> None:
     """Copy a folder's state to the empty database at EXAUDIT_DATABASE_URL, and check the copy."""
-    from exaudit.access.session_store import move_sessions
     from exaudit.admin.moving import Moved, move_state, remove_moved_files
     from exaudit.release.folder import ModelFolder
     from exaudit.settings import read_settings
@@ -38,7 +37,6 @@ def move(
             f"Copied and checked the release, keys and retired codes. Precedents: {moved.precedents:,}. "
             f"Queued notes: {moved.queued_notes:,}. Decisions: {moved.decisions:,}. Indexes: {moved.indexes:,}."
         )
-    move_sessions(folder, settings, remove_files)
     if as_json:
         print_json(asdict(moved))
         return

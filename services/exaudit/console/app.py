@@ -14,10 +14,12 @@ from starlette.exceptions import HTTPException
 from exaudit.console import (
     book_routes,
     claim_routes,
+    entry_routes,
     json_api,
     model_routes,
-    review_routes,
+    queue_routes,
     session_routes,
+    team_routes,
     upload_routes,
 )
 from exaudit.console.dependencies import ConsoleServices
@@ -26,6 +28,17 @@ from exaudit.console.guard import Guard
 from exaudit.console.openapi import describe_api
 
 STATIC = Path(__file__).with_name("static")
+_ROUTES = (
+    session_routes,
+    json_api,
+    model_routes,
+    book_routes,
+    upload_routes,
+    queue_routes,
+    entry_routes,
+    team_routes,
+    claim_routes,
+)
 mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and a browser would then refuse the modules
 
 
@@ -38,7 +51,7 @@ def make_app(services: ConsoleServices, hosts: Collection[str]) -> FastAPI:
     app.add_middleware(Guard, hosts=hosts)
     for kind in (RequestValidationError, HTTPException):
         app.add_exception_handler(kind, raise_as_our_error)
-    for routes in (session_routes, json_api, model_routes, book_routes, upload_routes, review_routes, claim_routes):
+    for routes in _ROUTES:
         app.include_router(routes.router)
     app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"))
     description = describe_api(json_api.METHOD_BY_PATH)

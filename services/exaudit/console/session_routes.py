@@ -5,10 +5,12 @@ request from another site, and every cookie can be strict.
 """
 
 import secrets
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter, Body, Request, Response
 
+from exaudit.access.callers import display_name
 from exaudit.console.dependencies import SESSION_COOKIE, Console, identify, session_token
 from exaudit.errors import PermissionDenied, Unauthenticated, WrongState
 
@@ -48,6 +50,8 @@ def sign_in(
 
 @router.delete("/session")
 def sign_out(request: Request, response: Response, console: Console) -> None:
+    with suppress(Unauthenticated, PermissionDenied):
+        console.reviews.reservations.release_all(display_name(identify(request)))
     console.sessions.end(session_token(request))
     response.delete_cookie(SESSION_COOKIE)
 
