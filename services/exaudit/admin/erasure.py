@@ -32,7 +32,7 @@ from dataclasses import replace
 from exaudit.engine import Engine
 from exaudit.errors import Damaged, ExauditError, InvalidInput, NotFound, Unavailable, WrongState
 from exaudit.messages import Erased
-from exaudit.notes.note import check_unicode
+from exaudit.notes.note import check_unicode, text_digest
 from exaudit.observability.progress import Progress
 from exaudit.release.cleanup import clean_up_indexes, discard_index
 from exaudit.release.folder import FOLD_AUDITS, INDEXING, TRAINING, ModelFolder, Release
@@ -69,7 +69,7 @@ def erase_text(engine: Engine, note_ids: Sequence[str], patient_ids: Sequence[st
     """Erase the notes, and every copy of their texts. Their vectors stay until the indexes catch up."""
     _check_ids([*note_ids, *patient_ids])
     folder = engine.folder
-    from_precedents, from_queues = _erase_from_state(folder, note_ids, patient_ids)
+    from_precedents, from_queues, from_encounters = _erase_from_state(folder, note_ids, patient_ids)
     if moved := _moved_files(folder):
         with suppress(OSError, ExauditError):  # They may be on a read-only volume, and `_remaining` names them.
             _erase_from_state(moved, note_ids, patient_ids, folder.precedents.forgotten_digests())
@@ -77,7 +77,7 @@ def erase_text(engine: Engine, note_ids: Sequence[str], patient_ids: Sequence[st
         _remove_stale_copies(folder)
     _clear_cache(engine)
 
-    found = from_precedents + from_queues
+    found = from_precedents + from_queues + from_encounters
     unknown_notes = set(note_ids) - {note_id for note_id, _ in found}
     unknown_patients = set(patient_ids) - {patient_id for _, patient_id in found}
     return Erased(
@@ -118,17 +118,23 @@ def _check_ids(ids: Sequence[str]) -> None:
 
 def _erase_from_state(
     folder: ModelFolder, note_ids: Sequence[str], patient_ids: Sequence[str], digests: Collection[bytes] = ()
-) -> tuple[Ids, Ids]:
-    """Erase from the precedents and from the queues, and return what each had. No queue can change meanwhile."""
+) -> tuple[Ids, Ids, Ids]:
+    """Erase from the precedents and from the queues. No queue can change meanwhile.
+
+    Return what the precedents had, what the queues had, and what lay inside the queues' encounters and claims.
+    """
     precedents = folder.precedents
     database = folder.reviews_file.database(reviews.SCHEMA)
     if not database.exists():
-        return precedents.forget(note_ids, patient_ids, digests), []
+        return precedents.forget(note_ids, patient_ids, digests), [], []
     with database.writing() as connection:
         queued = forgetting.digests_of(connection, note_ids, patient_ids)
+        packed = forgetting.packed_notes(connection, note_ids, patient_ids)
+        queued.update(text_digest(note.text) for note in packed)
         from_precedents = precedents.forget(note_ids, patient_ids, queued.union(digests))
         forgetting.tell_loading_queues(connection, precedents, note_ids, patient_ids)
-        return from_precedents, forgetting.erase(connection, precedents.forgotten_digests())
+        from_queues = forgetting.erase(connection, precedents.forgotten_digests())
+        return from_precedents, from_queues, [(note.note_id, note.patient_id) for note in packed]
 
 
 def _finish_erasures(folder: ModelFolder) -> None:

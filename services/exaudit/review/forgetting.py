@@ -3,13 +3,17 @@
 Both sides work in a transaction on the reviews, so one of them always sees what the other did.
 """
 
+import json
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from sqlalchemy import Connection, delete, exists, insert, select
 
+from exaudit.messages import Column
+from exaudit.notes.claims.packed import document_ids_of, documents_of
 from exaudit.notes.note import CodedNote, text_digest
 from exaudit.precedents.store import Precedents
-from exaudit.review.database import ENTRIES, FORGOTTEN_WHILE_LOADING, QUEUES, delete_entries
+from exaudit.review.database import ENTRIES, FORGOTTEN_WHILE_LOADING, QUEUES, TEXTS, delete_entries
 from exaudit.storage.database import in_batches
 
 
@@ -20,6 +24,25 @@ def digests_of(connection: Connection, note_ids: Collection[str], patient_ids: C
         for batch in in_batches(ids):
             digests.update(connection.scalars(select(ENTRIES.c.digest).where(column.in_(batch))))
     return digests
+
+
+def packed_notes(connection: Connection, note_ids: Collection[str], patient_ids: Collection[str]) -> list[CodedNote]:
+    """Return the notes with these ids that lie inside a queued encounter or claim, and each entry that holds one."""
+    named_notes = set(note_ids)
+    named_patients = set(patient_ids)
+    columns = (ENTRIES.c.entry, ENTRIES.c.note_id, ENTRIES.c.patient_id, ENTRIES.c.other_columns)
+    found: list[CodedNote] = []
+    for row in connection.execute(select(*columns).where(ENTRIES.c.other_columns != "{}")).all():
+        other_columns = tuple(Column(*named) for named in json.loads(row.other_columns).items())
+        packed = CodedNote("", row.note_id, row.patient_id, columns=other_columns)
+        inner_ids = document_ids_of(packed)
+        is_named_whole = row.note_id in named_notes or row.patient_id in named_patients
+        if inner_ids and (is_named_whole or named_notes.intersection(inner_ids)):
+            text = connection.execute(select(TEXTS.c.text).where(TEXTS.c.entry == row.entry)).scalar_one()
+            packed = replace(packed, text=text)
+            found.append(packed)
+            found += [part for part in documents_of(packed) if is_named_whole or part.note_id in named_notes]
+    return found
 
 
 def queued_among(connection: Connection, digests: Collection[bytes]) -> set[bytes]:
@@ -54,7 +77,7 @@ def forgotten_among(
         late = {
             text_digest(note.text)
             for note in notes
-            if not signed_ids.isdisjoint(_signed(precedents, [note.note_id], [note.patient_id]))
+            if not signed_ids.isdisjoint(_signed(precedents, [note.note_id, *document_ids_of(note)], [note.patient_id]))
         }
         if late:
             precedents.forget([], [], late)

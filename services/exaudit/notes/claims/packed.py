@@ -70,7 +70,7 @@ def packed_bill(note: CodedNote) -> Bill | None:
 
 def documents_of(note: CodedNote) -> list[CodedNote]:
     """Return the notes of the claim or encounter that were packed into this one, or else the note itself."""
-    documents = _read(note).documents if is_packed(note) else listed_documents(note)
+    documents = _listed(note)
     if sum(length + len(DOCUMENT_BREAK) for _, length in documents) != len(note.text) + len(DOCUMENT_BREAK):
         return [note]
     parts = []
@@ -79,6 +79,18 @@ def documents_of(note: CodedNote) -> list[CodedNote]:
         parts.append(replace(note, note_id=note_id, text=note.text[start : start + length]))
         start += length + len(DOCUMENT_BREAK)
     return parts
+
+
+def document_ids_of(note: CodedNote) -> list[str]:
+    """Return the ids of the notes that were packed into this one. Its columns tell, so it needs no text."""
+    try:
+        return [note_id for note_id, _ in _listed(note)]
+    except InvalidInput:  # A sample whose column was changed must not stop an erasure.
+        return []
+
+
+def _listed(note: CodedNote) -> tuple[tuple[str, int], ...]:
+    return _read(note).documents if is_packed(note) else listed_documents(note)
 
 
 def _read(note: CodedNote) -> _Packed:
