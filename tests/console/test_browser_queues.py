@@ -1,6 +1,7 @@
 """Coding a queue, in a real browser."""
 
 import csv
+import json
 import tarfile
 
 from playwright.sync_api import expect
@@ -137,3 +138,6 @@ def test_a_queue_from_a_release_without_assertions_still_shows(visit, tmp_path):
         expect(page.locator(".note .current")).to_be_visible()
         expect(page.locator("article")).to_have_count(4)
         expect(page.locator("#alert")).to_be_empty()
+        page.keyboard.press("y")
+        decisions = json.loads((tmp_path / "answers.json").read_text())["decisions"]
+        expect(page.get_by_role("dialog").locator("tbody tr")).to_have_count(len(decisions))
