@@ -46,3 +46,12 @@ def test_the_sites_own_labels_come_first_and_then_the_books_most_general_with_th
         LabelInfo(label="E11.9", description="Type 2 diabetes without any complications"),
     ]
     assert found("type 2 diab", labels) == ["E11.649", "E11.9", "E11.65", "E10.2"]
+
+
+def test_a_conditions_default_code_comes_before_its_shorter_ones():
+    labels = [
+        LabelInfo(label="J14", description="Pneumonia due to Hemophilus influenzae"),
+        LabelInfo(label="J12.9", description="Viral pneumonia, unspecified"),
+        LabelInfo(label="J18.9", description="Pneumonia, unspecified organism"),
+    ]
+    assert found("pneumonia", labels) == ["J18.9", "J14", "J12.9"]

@@ -50,10 +50,15 @@ class LabelSearch:
             yield number
 
     def unused_by_words(self, typed: str) -> Iterator[int]:
-        """Yield the numbers of the other labels that have the words as typed, then of those that have them at all."""
+        """Yield the numbers of the other labels that have all the words.
+
+        The default code, as in "Pneumonia, unspecified", comes first, and then those that have the words as typed.
+        """
         words = _searchable(typed).split()
         unused = _with_all(words, self._unused)
         phrase = " ".join(words)
+        default = f"{phrase}, unspecified"
+        yield from (number for text, number in unused if text.partition(" ")[2].startswith(default))
         yield from (number for text, number in unused if phrase in text)
         yield from (number for _, number in unused)
 

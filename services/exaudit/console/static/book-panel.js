@@ -100,7 +100,7 @@ export class BookPanel {
       !isChosen && el("p", {}, this.#link(this.#chosenLabel, `← Back to ${this.#chosenLabel}`)),
       page && this.#entry(page, isChosen),
       edits.map(editLine),
-      problem && !isSaidByAnEdit && el("p.problem", {}, problem),
+      problem && !isSaidByAnEdit && el("p.problem", {}, problem.replaceAll("`", "")),
       failure && [el("p.problem", {}, failure), this.#link(label, "Try again")],
       page && [
         this.#choices("More specific", more_specific, { open: !page.billable || more_specific.length <= FEW_CHOICES }),

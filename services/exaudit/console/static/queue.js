@@ -42,7 +42,7 @@ class QueueView {
   #tabs = el("span.tabs");
   #list = el("div");
   #position = el("span");
-  #filter = el("input", { type: "search", maxLength: 256, placeholder: "An id, a name or a reason" });
+  #filter = el("input", { type: "search", maxLength: 256, size: 28, placeholder: "An id, a name or a reason" });
   #start = keyButton("s", "Start", () => this.#once(() => this.#openNext()), { className: "primary" });
   #previous = keyButton("p", "Previous", () => this.#change({ page: this.#query.page - 1 }));
   #next = keyButton("n", "Next", () => this.#change({ page: this.#query.page + 1 }));
@@ -53,7 +53,7 @@ class QueueView {
   #tickAll = button("Choose all on this page", () => this.#toggleAll());
   #assign = button("", () => this.#act(() => assignNotes(this.#path, [...this.#ticked])));
   #takeBack = button("", () => this.#act(() => takeBack(this.#path, { entries: [...this.#ticked] })));
-  #handingOut = el("div.row.controls", {}, this.#tickAll, this.#assign, this.#takeBack);
+  #handingOut = el("span.row", {}, this.#tickAll, this.#assign, this.#takeBack);
 
   constructor(id) {
     this.#id = id;
@@ -80,8 +80,8 @@ class QueueView {
       el("div.row.controls", {}, forLeads, may("admin") && this.#send, this.#remove),
       this.#notices,
       lastStep && el("p", {}, keyButton("u", `Undo ${lastStep}`, () => this.#once(stepBack))),
-      el("div.row.controls", {}, this.#start, this.#tabs, narrowing, pager),
-      this.#handingOut,
+      el("div.row.controls", {}, this.#start, this.#tabs, narrowing),
+      el("div.row.controls", {}, this.#handingOut, pager),
       this.#list,
     );
   }

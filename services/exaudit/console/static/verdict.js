@@ -23,7 +23,8 @@ export function verdictOf(code) {
   if (!code.focus) return el("span.verdict", {}, "Not a code of the model");
   const chance = percent(Math.min(code.confidence ?? code.probability, HIGHEST_CHANCE_SHOWN));
   if (!isAudited(code)) return el("span.verdict", {}, chance);
-  const confidence = "confidence" in code && ` ${chance}`;
+  // An objection overrules the confidence, and "Unlikely 86%" would only puzzle.
+  const confidence = "confidence" in code && !objectionTo(code) && ` ${chance}`;
   return el(`span.verdict.${words(code.verdict)}`, {}, VERDICTS[code.verdict], confidence);
 }
 
