@@ -50,6 +50,23 @@ _FIX = "restore the bundle from a backup, or train again"
 LABEL_LIST = TypeAdapter(list[LabelInfo])
 
 
+class EncoderSettings(BaseModel):
+    """The frozen encoder that gives a model a vector for each word."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    """Its name on the hub, or the last part of its folder's path."""
+    size: int
+    """The length of a word's vector."""
+    chunk_pieces: int
+    """The most word pieces that it reads at once, the special ones included."""
+    mask_id: int
+    """The piece that stands in for a hidden word."""
+    filters: int = 0
+    """How many of multi-BLADE's filters read the vectors. They are the first of those that have width 1."""
+
+
 class ModelSettings(BaseModel):
     """The choices of training that scoring and evaluation must follow."""
 
@@ -83,6 +100,14 @@ class ModelSettings(BaseModel):
     untouched_logit: float = 0.0
     """With a code book, the logit of a code that no training note had, in a note where no entry leads to it."""
 
+    # Only a bundle of format 4 has this.
+    encoder: EncoderSettings | None = None
+
+    @property
+    def bundle_format(self) -> int:
+        """The oldest format that can hold the model, so that older releases go on reading all that they can."""
+        return 4 if self.encoder else 3
+
     @property
     def has_exemplars(self) -> bool:
         return self.method in ("multi-blade", "book")
@@ -93,7 +118,7 @@ class ModelSettings(BaseModel):
 
 
 class Manifest(Record):
-    newest_format = 3
+    newest_format = 4
     fix = _FIX
 
     created: datetime
@@ -200,6 +225,11 @@ class Bundle:
         if self.book is None:
             raise self._damaged(BOOK)
         return self.book
+
+    def required_encoder(self) -> EncoderSettings:
+        if self.settings.encoder is None:
+            raise self._damaged(SETTINGS)
+        return self.settings.encoder
 
     def with_fold_logits(self, digest: bytes, logits: Floats) -> Floats:
         """Return a note's logits, with those of the fold that did not see it in their place if there is one.

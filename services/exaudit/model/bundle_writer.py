@@ -45,7 +45,7 @@ def write_bundle(parent: Path, content: BundleContent) -> Bundle:
     draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=parent))
     try:
         checksums = {name: _write_part(draft / name, pieces) for name, pieces in _parts(content)}
-        manifest = Manifest(format=Manifest.newest_format, created=datetime.now(UTC), checksums=checksums)
+        manifest = Manifest(format=content.settings.bundle_format, created=datetime.now(UTC), checksums=checksums)
         manifest.write(FilePlace(draft / MANIFEST))
         return _publish(draft, parent / manifest.model_version)
     finally:
@@ -56,7 +56,8 @@ def _parts(content: BundleContent) -> Iterator[tuple[str, Iterable[bytes]]]:
     """Yield each part's file name and its bytes. A large part comes in pieces."""
     for name, part in content.parts.items():
         yield name, [part]
-    yield bundle.SETTINGS, [content.settings.model_dump_json(indent=1).encode()]
+    unused = set() if content.settings.encoder else {"encoder"}
+    yield bundle.SETTINGS, [content.settings.model_dump_json(indent=1, exclude=unused).encode()]
     yield bundle.VOCABULARY, [json.dumps(content.vocabulary.words).encode()]
     yield bundle.LABELS, [bundle.LABEL_LIST.dump_json(content.labels, indent=1)]
     yield bundle.TRAINED_ON, [_digest_list(content.trained_on)]

@@ -14,8 +14,8 @@ _CUDA = "CUDAExecutionProvider"
 _CUDA_OPTIONS = {"cudnn_conv_algo_search": "HEURISTIC", "use_tf32": "0"}
 
 
-def open_session(graph: Path, settings: Settings, threads: int | None = None) -> onnxruntime.InferenceSession:
-    """Open a graph from its file. A session that was made from bytes would keep those bytes in memory."""
+def open_session(graph: Path | bytes, settings: Settings, threads: int | None = None) -> onnxruntime.InferenceSession:
+    """Open a graph. Give its file if it has one, since a session that is made from bytes keeps them in memory."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or settings.threads
     options.log_severity_level = 4  # failures reach us as exceptions; its own lines would bypass our logging
@@ -26,7 +26,7 @@ def open_session(graph: Path, settings: Settings, threads: int | None = None) ->
     return _cuda_session(graph, options)
 
 
-def _cuda_session(graph: Path, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
+def _cuda_session(graph: Path | bytes, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
     """Open a graph on the GPU, or refuse. It never falls back to the CPU unasked."""
     missing = WrongState(
         "CUDA_UNAVAILABLE",

@@ -30,6 +30,8 @@ from exaudit_trainer.task.task import Task
 
 AUDITED_NOTES = 3000
 """At most this many training notes are audited, over all the folds."""
+INDEXES = Path(FOLD_AUDITS, "folds")
+"""Where a fold's notes are indexed, in the part of the training folder that erasure clears."""
 
 
 class Folds:
@@ -64,9 +66,9 @@ class Folds:
         for bundle in bundles:
             bundle.fold_logits = logits
         try:
-            audits = [self._audit(fold, bundle, work / FOLD_AUDITS) for fold, bundle in enumerate(bundles)]
+            audits = [self._audit(fold, bundle, work / INDEXES) for fold, bundle in enumerate(bundles)]
         finally:
-            shutil.rmtree(work / FOLD_AUDITS, ignore_errors=True)
+            shutil.rmtree(work / INDEXES, ignore_errors=True)
         for observations, scale in zip(audits, scales, strict=True):
             observations["logit"] *= scale
         return replace(content, fold_logits=logits, fold_audits=concatenate_rows(audits))

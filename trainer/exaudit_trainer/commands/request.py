@@ -24,7 +24,7 @@ _METHODS_OF_FLAG = {
     "keep_share": ("infocal", "bert"),
     "guider": ("infocal",),
     "language_model": ("infocal",),
-    "encoder": ("bert",),
+    "encoder": ("infocal", "bert"),
     "learning_rate": ("infocal", "bert"),
 }
 
