@@ -10,17 +10,19 @@ B notes, V words, D embedding size; F filters of width K.
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from exaudit.model.vocabulary import PADDING_ID
 
-FILTER_BLOCK = 128
-"""Filters are applied in blocks, so that a note's feature map stays in the processor's cache."""
-ROUGH_FILTER_BLOCK = 256
-"""The same for a search in bfloat16. Fewer filters than this gain nothing from one."""
+FILTER_BLOCK = 256
+"""Filters are applied in blocks of about this many, so that a note's feature map stays in the processor's cache."""
+MIN_ROUGH_FILTERS = 200
+"""Fewer filters than this gain nothing from a search in bfloat16."""
 HAS_FAST_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
+HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
 def max_pool_convolution(notes: Sequence[Tensor], embeddings: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
@@ -30,22 +32,22 @@ def max_pool_convolution(notes: Sequence[Tensor], embeddings: Tensor, weight: Te
     still computed in full.
     """
     if not torch.is_grad_enabled():
-        return _winning_windows(notes, embeddings, weight, FILTER_BLOCK)
+        return _winning_windows(notes, embeddings, weight)
     is_rough = _can_search_roughly(weight)
     with torch.no_grad():
         if is_rough:
-            _, starts = _winning_windows(notes, embeddings.bfloat16(), weight.bfloat16(), ROUGH_FILTER_BLOCK)
+            _, starts = _winning_windows(notes, embeddings.bfloat16(), weight.bfloat16())
         else:
-            maxima, starts = _winning_windows(notes, embeddings, weight, FILTER_BLOCK)
-        span = torch.arange(weight.shape[1], device=weight.device)
-        words = torch.stack([note[start[:, None] + span] for note, start in zip(notes, starts, strict=True)])
+            maxima, starts = _winning_windows(notes, embeddings, weight)
+        windows = [note.unfold(0, weight.shape[1], 1) for note in notes]
+        words = torch.stack([own.index_select(0, start) for own, start in zip(windows, starts, strict=True)])
         if is_rough:
             maxima = torch.stack([_outputs(of_note, embeddings, weight) for of_note in words])
     return _WinnersOnly.apply(embeddings, weight, words, maxima), starts  # type: ignore[no-untyped-call]
 
 
 def _can_search_roughly(weight: Tensor) -> bool:
-    return HAS_FAST_BFLOAT16 and weight.is_cpu and weight.dtype == torch.float32 and len(weight) >= ROUGH_FILTER_BLOCK
+    return HAS_FAST_BFLOAT16 and weight.is_cpu and weight.dtype == torch.float32 and len(weight) >= MIN_ROUGH_FILTERS
 
 
 def _outputs(words: Tensor, embeddings: Tensor, weight: Tensor) -> Tensor:
@@ -53,33 +55,39 @@ def _outputs(words: Tensor, embeddings: Tensor, weight: Tensor) -> Tensor:
     return functional.embedding(words, embeddings).mul_(weight).sum(dim=(1, 2))
 
 
-def _winning_windows(
-    notes: Sequence[Tensor], embeddings: Tensor, weight: Tensor, filter_block: int
-) -> tuple[Tensor, Tensor]:
+def _winning_windows(notes: Sequence[Tensor], embeddings: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
     count, width, size = weight.shape
     distinct, slots = torch.cat(list(notes)).unique(return_inverse=True)
-    vectors = embeddings[distinct]
+    vectors = embeddings.index_select(0, distinct)
     # Row (word * K + k) of `products` is that word at position k of a window.
     span = torch.arange(width, device=weight.device)
     windows = [note.unfold(0, width, 1) * width + span for note in slots.split([len(note) for note in notes])]
+    bags = [(rows.flatten(), torch.arange(0, rows.numel(), width, device=weight.device)) for rows in windows]
 
-    maxima = weight.new_empty(len(notes), count)
-    starts = torch.empty_like(maxima, dtype=torch.long)
-    step = count if weight.is_cuda else filter_block
-    for first in range(0, count, step):
-        block = slice(first, first + step)
-        products = (vectors @ weight[block].transpose(0, 1).reshape(-1, size).T).view(len(distinct) * width, -1)
-        for number, rows in enumerate(windows):
-            feature_map = functional.embedding_bag(rows, products, mode="sum")
-            maxima[number, block], starts[number, block] = column_max(feature_map)
-    return maxima, starts
+    maxima = []
+    starts = []
+    for block in weight.chunk(1 if weight.is_cuda else max(1, round(count / FILTER_BLOCK))):
+        products = _products(vectors, block.transpose(0, 1).reshape(-1, size)).view(len(distinct) * width, -1)
+        best = [column_max(torch.embedding_bag(products, rows, offsets)[0]) for rows, offsets in bags]
+        maxima.append(torch.stack([values for values, _ in best]))
+        starts.append(torch.stack([rows for _, rows in best]))
+    return torch.cat(maxima, dim=1), torch.cat(starts, dim=1)
+
+
+def _products(vectors: Tensor, rows: Tensor) -> Tensor:
+    """Compute `vectors @ rows.T`. On AMD's processors, PyTorch's usual MKL takes half as long again as oneDNN."""
+    if HAS_ONEDNN and vectors.is_cpu and vectors.dtype == torch.float32:
+        products: Tensor = torch.ops.mkldnn._linear_pointwise(vectors, rows, None, "none", [], "")
+        return products
+    return vectors @ rows.T
 
 
 def column_max(matrix: Tensor) -> tuple[Tensor, Tensor]:
     """Compute `matrix.max(dim=0)` with the pooling kernel, which is vectorised on a CPU. The first row wins a tie."""
-    channels_last = matrix[None, :, None, :].permute(0, 3, 1, 2)
-    values, rows = functional.max_pool2d(channels_last, (len(matrix), 1), return_indices=True)
-    return values.flatten(), rows.flatten()
+    height, width = matrix.shape
+    channels_last = matrix.view(1, height, 1, width).permute(0, 3, 1, 2)
+    values, rows = functional.max_pool2d_with_indices(channels_last, (height, 1))
+    return values.view(width), rows.view(width)
 
 
 class _WinnersOnly(torch.autograd.Function):
@@ -100,13 +108,25 @@ class _WinnersOnly(torch.autograd.Function):
         for_weight = functional.embedding_bag(
             words.T.contiguous(), embeddings, mode="sum", per_sample_weights=scale.T.contiguous()
         )
-        note, row = ((scale != 0) & (words != PADDING_ID)).nonzero(as_tuple=True)
-        for_embeddings = sum_rows(weight.flatten(0, 1), row, scale[note, row], words[note, row], len(embeddings))
+        active = ((scale != 0) & (words != PADDING_ID)).flatten().nonzero()[:, 0]
+        rows = active % words.shape[1]
+        for_embeddings = sum_rows(weight.flatten(0, 1), rows, scale.take(active), words.take(active), len(embeddings))
         return for_embeddings, for_weight.view_as(weight), None, None
 
 
 def sum_rows(table: Tensor, rows: Tensor, scales: Tensor, targets: Tensor, count: int) -> Tensor:
     """A sparse product: add `scales[i] * table[rows[i]]` to row `targets[i]` of `count` rows, in the order given."""
-    targets, order = targets.sort(stable=True)
-    offsets = torch.searchsorted(targets, torch.arange(count, device=table.device))
-    return functional.embedding_bag(rows[order], table, offsets, mode="sum", per_sample_weights=scales[order])
+    order, bounds = group_by(targets, count)
+    return functional.embedding_bag(
+        rows.take(order), table, bounds[:-1], mode="sum", per_sample_weights=scales.index_select(0, order)
+    )
+
+
+def group_by(keys: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Return the stable order of `keys`, all below `count`, and the bounds [count + 1] of each key's run in it."""
+    if keys.is_cpu and count <= 2**16:
+        # NumPy sorts keys of 16 bits by counting, which is many times as fast as comparing them.
+        order = torch.from_numpy(np.argsort(keys.numpy().astype(np.uint16), kind="stable"))
+    else:
+        order = keys.argsort(stable=True)
+    return order, functional.pad(torch.bincount(keys, minlength=count).cumsum(0), (1, 0))

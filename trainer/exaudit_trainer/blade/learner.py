@@ -3,12 +3,14 @@
 import copy
 from enum import IntEnum
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from exaudit.errors import WrongState
 from exaudit.model.arrays import Floats
+from exaudit_trainer.blade.heads import FOLDED_RATE
 from exaudit_trainer.blade.network import MultiBlade
 from exaudit_trainer.common import metrics
 from exaudit_trainer.common.dataset import Dataset
@@ -16,6 +18,13 @@ from exaudit_trainer.common.loop import Learner, Schedule, Step, descend
 from exaudit_trainer.common.matrices import on_disk
 from exaudit_trainer.task.presets import Preset
 from exaudit_trainer.task.task import Choices
+
+MIN_FILTERS_TO_DROP_BY_BATCH = 1000
+"""A smaller network is quick as it is, and one draw of its dropout would decide too much of a step."""
+AVERAGINGS_PER_EPOCH = 100
+"""A long epoch updates the moving average about this often, and not at every step."""
+DEV_BATCHES_AT_ONCE = 4
+"""Dev is read in larger batches, whose notes share more of their words' products."""
 
 
 class Phase(IntEnum):
@@ -35,6 +44,11 @@ class BladeLearner(Learner):
     ) -> None:
         super().__init__()
         preset = choices.preset
+        network.local_head.fold()
+        network.global_head.fold()
+        # Shared dropout makes a step noisier, which the moving average evens out. The paper's presets have neither.
+        is_large = len(network.bias) >= MIN_FILTERS_TO_DROP_BY_BATCH
+        network.drops_by_batch = is_large and bool(preset.averaged_epochs)
         self.network = network
         self.averaged = copy.deepcopy(network) if preset.averaged_epochs else network
         self.optimizers = [_make_optimizer(network, preset)]
@@ -63,7 +77,7 @@ class BladeLearner(Learner):
         is_base = self._phase is Phase.BASE
         if is_base and epochs_done <= preset.curriculum_epochs:
             return None  # some labels are still untrained
-        logits = predict(self.averaged, self._dev, preset.batch_size, self._work, base=is_base)
+        logits = predict(self.averaged, self._dev, DEV_BATCHES_AT_ONCE * preset.batch_size, self._work, base=is_base)
         if preset.select_by_precision_at:
             return metrics.precision_at(self._dev.gold, logits, preset.select_by_precision_at)
         return metrics.micro_average_precision(self._dev.gold, logits)
@@ -81,6 +95,10 @@ class BladeLearner(Learner):
     def finish(self) -> None:
         """Give the network the phase's best weights, and make it ready for the next phase."""
         self.network.load_state_dict(self.averaged.state_dict())
+        self.optimizers[0].zero_grad()
+        self.optimizers[0].state.clear()
+        self.network.local_head.unfold()
+        self.network.global_head.unfold()
         if self._phase is Phase.BASE:
             self.network.start_fine_tuning()
 
@@ -94,17 +112,25 @@ class BladeLearner(Learner):
 
     @torch.no_grad()
     def _update_average(self, steps_done: int) -> None:
+        interval = max(1, self.schedule.steps_per_epoch // AVERAGINGS_PER_EPOCH)
+        if steps_done % interval:
+            return
         # Early on the window is shorter, so that the phase's first weights are soon forgotten.
         full_window = self._preset.averaged_epochs * self.schedule.steps_per_epoch
         window = max(1.0, min(full_window, steps_done / 4))
+        share = 1 - (1 - 1 / window) ** interval
         for average, weight in zip(self.averaged.parameters(), self.network.parameters(), strict=True):
-            average.lerp_(weight, 1 / window)
+            if weight.grad is not None:
+                average.lerp_(weight, share)
 
 
 def _make_optimizer(network: MultiBlade, preset: Preset) -> torch.optim.Optimizer:
+    heads = [*network.local_head.parameters(), *network.global_head.parameters()]
+    others = [weight for weight in network.parameters() if all(weight is not own for own in heads)]
+    groups: list[dict[str, Any]] = [{"params": others}, {"params": heads, "lr": FOLDED_RATE * preset.learning_rate}]
     if preset.optimizer == "adadelta":
-        return torch.optim.Adadelta(network.parameters(), lr=preset.learning_rate)
-    return torch.optim.Adam(network.parameters(), lr=preset.learning_rate, fused=True)
+        return torch.optim.Adadelta(groups, lr=preset.learning_rate)
+    return torch.optim.Adam(groups, lr=preset.learning_rate, fused=True)
 
 
 @torch.no_grad()

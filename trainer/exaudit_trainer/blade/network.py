@@ -16,6 +16,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from exaudit.model.vocabulary import PADDING
 from exaudit_trainer.blade.convolution import column_max, max_pool_convolution, sum_rows
+from exaudit_trainer.blade.decomposition import Coverage
+from exaudit_trainer.blade.heads import OnOffHead as OnOffHead
 
 
 @dataclass(frozen=True)
@@ -28,24 +30,11 @@ class FineTuneLosses:
         return (self.minimum + self.maximum + self.combined) / 3
 
 
-class OnOffHead(nn.Linear):
-    def __init__(self, filters: int, labels: int) -> None:
-        super().__init__(filters, 2 * labels)
-
-    def difference(self) -> tuple[Tensor, Tensor]:
-        """Return the "on" rows less the "off" rows: a weight [C, M] and a bias [C]."""
-        weight_on, weight_off = self.weight.chunk(2)
-        bias_on, bias_off = self.bias.chunk(2)
-        return weight_on - weight_off, bias_on - bias_off
-
-    def forward(self, pooled: Tensor) -> Tensor:
-        on, off = super().forward(pooled).chunk(2, dim=-1)
-        return on - off
-
-
 class MultiBlade(nn.Module):
     entry_filter: Tensor
     entry_offset: Tensor
+    drops_by_batch = False
+    """Whether dropout takes the same filters from every note of a batch, so that they need not be computed at all."""
 
     def __init__(self, embeddings: Tensor, filters: dict[int, int], labels: int, dropout: float = 0.0) -> None:
         super().__init__()
@@ -69,9 +58,30 @@ class MultiBlade(nn.Module):
 
     def pool(self, notes: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """Return g [B, M] after dropout, which both heads then share, and where each winning window starts [B, M]."""
-        by_width = [max_pool_convolution(notes, self.embeddings, weight) for weight in self.weights]
-        maxima, starts = zip(*by_width, strict=True)
-        return self.dropout((torch.cat(maxima, dim=1) + self.bias).relu()), torch.cat(starts, dim=1)
+        if self.training and self.drops_by_batch:
+            return self._pool_without_dropped(notes)
+        maxima, starts = self._convolve(notes, list(self.weights))
+        return self.dropout((maxima + self.bias).relu()), starts
+
+    def _pool_without_dropped(self, notes: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """Draw the dropout first, and pool only the filters that it keeps."""
+        scales = self.dropout(torch.ones_like(self.bias))
+        kept_by_width = [own.nonzero()[:, 0] for own in scales.split(list(self.filters.values()))]
+        weights = [weight.index_select(0, kept) for weight, kept in zip(self.weights, kept_by_width, strict=True)]
+        kept_maxima, kept_starts = self._convolve(notes, [weight for weight in weights if len(weight)])
+        kept = scales.nonzero()[:, 0]
+        maxima = kept_maxima.new_zeros(len(notes), len(scales)).index_copy(1, kept, kept_maxima)
+        starts = kept_starts.new_zeros(maxima.shape).index_copy(1, kept, kept_starts)
+        return (maxima + self.bias).relu() * scales, starts
+
+    def _convolve(self, notes: Sequence[Tensor], weights: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        # The batch gets a vocabulary of its own, so that the whole table's gradient is made once for all widths.
+        # The padding has the lowest id, and so keeps it.
+        distinct, slots = torch.cat(list(notes)).unique(return_inverse=True)
+        vectors = self.embeddings.index_select(0, distinct)
+        renumbered = slots.split([len(note) for note in notes])
+        maxima, starts = zip(*(max_pool_convolution(renumbered, vectors, weight) for weight in weights), strict=True)
+        return torch.cat(maxima, dim=1), torch.cat(starts, dim=1)
 
     def base_logits(self, notes: Sequence[Tensor]) -> Tensor:
         """Return the base model's logits, o [B, C]."""
@@ -114,19 +124,14 @@ class MultiBlade(nn.Module):
         pooled, starts = self.pool(notes)
         global_logits = self.global_head(pooled)
         weight, bias = self.local_head.difference()
+        best = None
         if labels < len(bias):
             best = global_logits.topk(labels, dim=1).indices
             global_logits = global_logits.gather(1, best)
             targets = targets.gather(1, best)
-            chosen_weights = weight.index_select(0, best.flatten()).view(*best.shape, -1)
-            chosen_biases = bias.index_select(0, best.flatten()).view_as(best)
-            heads = [(rows.T.contiguous(), biases) for rows, biases in zip(chosen_weights, chosen_biases, strict=True)]
-        else:
-            heads = [(weight.T.contiguous(), bias)] * len(notes)
-
-        scores = [self.token_scores(notes[row], g, starts[row], *heads[row]) for row, g in enumerate(pooled)]
-        highest = torch.stack([column_max(s)[0] for s in scores])
-        lowest = torch.stack([-column_max(-s)[0] for s in scores])
+        lengths = [len(note) - 2 * PADDING for note in notes]
+        tokens = starts.index_select(1, self.entry_filter) + (self.entry_offset - PADDING)
+        highest, lowest = Coverage(lengths, pooled, self.entry_filter, tokens).extremes(weight, bias, best)
         return FineTuneLosses(
             minimum=cross_entropy(lowest, torch.zeros_like(targets)),
             maximum=cross_entropy(highest, targets),

@@ -14,7 +14,7 @@ from exaudit.storage.files import make_private_folder, replacing
 from exaudit.storage.formats import damaged
 from exaudit_trainer.task.task import Task
 
-FORMAT = 2
+FORMAT = 3
 """A run resumes only from a checkpoint of this format. Raise it whenever what the loop saves changes."""
 SavedState = dict[str, Any]
 
