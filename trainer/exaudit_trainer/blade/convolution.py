@@ -8,6 +8,7 @@ B notes, V words, D embedding size; F filters of width K.
 """
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,9 @@ from exaudit.model.vocabulary import PADDING_ID
 
 FILTER_BLOCK = 256
 """Filters are applied in blocks of about this many, so that a note's feature map stays in the processor's cache."""
+WORD_MULTIPLE = 64
+FILTER_MULTIPLE = 16
+"""Products are padded to these multiples, since oneDNN compiles and keeps a kernel for each shape that it meets."""
 MIN_ROUGH_FILTERS = 200
 """Fewer filters than this gain nothing from a search in bfloat16."""
 HAS_FAST_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
@@ -39,8 +43,9 @@ def max_pool_convolution(notes: Sequence[Tensor], embeddings: Tensor, weight: Te
             _, starts = _winning_windows(notes, embeddings.bfloat16(), weight.bfloat16())
         else:
             maxima, starts = _winning_windows(notes, embeddings, weight)
-        windows = [note.unfold(0, weight.shape[1], 1) for note in notes]
-        words = torch.stack([own.index_select(0, start) for own, start in zip(windows, starts, strict=True)])
+        firsts = torch.tensor(_bounds(notes)[:-1], device=weight.device)
+        windows = torch.cat(list(notes)).unfold(0, weight.shape[1], 1)
+        words = windows.index_select(0, (starts + firsts[:, None]).flatten()).view(*starts.shape, -1)
         if is_rough:
             maxima = torch.stack([_outputs(of_note, embeddings, weight) for of_note in words])
     return _WinnersOnly.apply(embeddings, weight, words, maxima), starts  # type: ignore[no-untyped-call]
@@ -57,21 +62,42 @@ def _outputs(words: Tensor, embeddings: Tensor, weight: Tensor) -> Tensor:
 
 def _winning_windows(notes: Sequence[Tensor], embeddings: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
     count, width, size = weight.shape
-    distinct, slots = torch.cat(list(notes)).unique(return_inverse=True)
-    vectors = embeddings.index_select(0, distinct)
+    distinct, slots = without_gaps(torch.cat(list(notes)), len(embeddings))
+    vectors = _padded(embeddings.index_select(0, distinct), WORD_MULTIPLE)
     # Row (word * K + k) of `products` is that word at position k of a window.
-    span = torch.arange(width, device=weight.device)
-    windows = [note.unfold(0, width, 1) * width + span for note in slots.split([len(note) for note in notes])]
-    bags = [(rows.flatten(), torch.arange(0, rows.numel(), width, device=weight.device)) for rows in windows]
+    rows = (slots.unfold(0, width, 1) * width + torch.arange(width, device=weight.device)).flatten()
+    offsets = torch.arange(0, len(rows), width, device=weight.device)
+    bags = [
+        (rows[first * width : (end - width + 1) * width], offsets[: end - first - width + 1])
+        for first, end in pairwise(_bounds(notes))
+    ]
 
     maxima = []
     starts = []
-    for block in weight.chunk(1 if weight.is_cuda else max(1, round(count / FILTER_BLOCK))):
-        products = _products(vectors, block.transpose(0, 1).reshape(-1, size)).view(len(distinct) * width, -1)
-        best = [column_max(torch.embedding_bag(products, rows, offsets)[0]) for rows, offsets in bags]
+    blocks = 1 if weight.is_cuda else max(1, round(count / FILTER_BLOCK))
+    for block in _padded(weight, blocks * FILTER_MULTIPLE).chunk(blocks):
+        products = _products(vectors, block.transpose(0, 1).reshape(-1, size)).view(len(vectors) * width, -1)
+        best = [column_max(torch.embedding_bag(products, *bag)[0]) for bag in bags]
         maxima.append(torch.stack([values for values, _ in best]))
-        starts.append(torch.stack([rows for _, rows in best]))
-    return torch.cat(maxima, dim=1), torch.cat(starts, dim=1)
+        starts.append(torch.stack([places for _, places in best]))
+    return torch.cat(maxima, dim=1)[:, :count], torch.cat(starts, dim=1)[:, :count]
+
+
+def _bounds(notes: Sequence[Tensor]) -> list[int]:
+    """Return the bounds [B + 1] of notes that lie end to end."""
+    return [0, *accumulate(len(note) for note in notes)]
+
+
+def without_gaps(ids: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Return the distinct `ids`, all below `count`, and each one's place among them. 0 is always the first."""
+    is_used = torch.bincount(ids, minlength=count) > 0
+    is_used[0] = True
+    return is_used.nonzero()[:, 0], (is_used.cumsum(0) - 1).take(ids)
+
+
+def _padded(rows: Tensor, multiple: int) -> Tensor:
+    """Add rows of zeros until their number is a multiple of `multiple`."""
+    return torch.cat([rows, rows.new_zeros(-len(rows) % multiple, *rows.shape[1:])])
 
 
 def _products(vectors: Tensor, rows: Tensor) -> Tensor:

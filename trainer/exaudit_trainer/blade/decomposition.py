@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from exaudit_trainer.blade.convolution import column_max, group_by
+from exaudit_trainer.blade.convolution import column_max, group_by, without_gaps
 
 
 class Coverage:
@@ -51,7 +51,7 @@ class Coverage:
 
     def _sums(self, weight: Tensor, labels: Tensor | None) -> Iterator[Tensor]:
         """Yield each note's token scores [tokens, L], without the bias."""
-        used, filters = _without_gaps(self._filters, weight.shape[1])
+        used, filters = without_gaps(self._filters, weight.shape[1])
         weight = weight.index_select(1, used)
         values = self._pooled.take(self._cells)
         columns = weight.T.contiguous() if labels is None else weight
@@ -72,10 +72,3 @@ class Coverage:
         weights = weight.flatten().index_select(0, labels.take(owners) * weight.shape[1] + self._filters.take(pairs))
         values = self._pooled.flatten().index_select(0, self._cells.take(pairs))
         return bias.index_select(0, labels).index_add(0, owners, weights * values)
-
-
-def _without_gaps(filters: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """Return the distinct `filters`, and each one's place among them. The first is always there, so never none."""
-    is_used = torch.bincount(filters, minlength=count) > 0
-    is_used[0] = True
-    return is_used.nonzero()[:, 0], (is_used.cumsum(0) - 1).take(filters)

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from exaudit.model.vocabulary import PADDING
-from exaudit_trainer.blade.convolution import column_max, max_pool_convolution, sum_rows
+from exaudit_trainer.blade.convolution import column_max, max_pool_convolution, sum_rows, without_gaps
 from exaudit_trainer.blade.decomposition import Coverage
 from exaudit_trainer.blade.heads import OnOffHead as OnOffHead
 
@@ -77,7 +77,7 @@ class MultiBlade(nn.Module):
     def _convolve(self, notes: Sequence[Tensor], weights: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         # The batch gets a vocabulary of its own, so that the whole table's gradient is made once for all widths.
         # The padding has the lowest id, and so keeps it.
-        distinct, slots = torch.cat(list(notes)).unique(return_inverse=True)
+        distinct, slots = without_gaps(torch.cat(list(notes)), len(self.embeddings))
         vectors = self.embeddings.index_select(0, distinct)
         renumbered = slots.split([len(note) for note in notes])
         maxima, starts = zip(*(max_pool_convolution(renumbered, vectors, weight) for weight in weights), strict=True)
