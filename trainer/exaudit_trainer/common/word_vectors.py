@@ -16,8 +16,11 @@ from exaudit_trainer.task.presets import Preset
 
 SKIP_GRAM_TOKENS = 5_000_000
 """Skip-gram repeats a small corpus until it has seen about this many tokens."""
+MOST_SKIP_GRAM_TOKENS = 50_000_000
+"""It reads a large corpus fewer than `MIN_EPOCHS` times, but at least once, so as to stay within this many."""
 MIN_EPOCHS = 5
 MAX_EPOCHS = 30
+STAGE = "word2vec"
 
 
 def build_vocabulary(texts: Sequence[str], preset: Preset) -> Vocabulary:
@@ -39,8 +42,8 @@ def build_vocabulary(texts: Sequence[str], preset: Preset) -> Vocabulary:
 def word_vectors(notes: Sequence[Ints], size: int, preset: Preset, seed: int, progress: Progress) -> Floats:
     """Train a word2vec vector for each of `size` word ids. The padding's vector is zero."""
     skip_gram = preset.word2vec == "skip-gram"
-    repeats = SKIP_GRAM_TOKENS // sum(map(len, notes)) if skip_gram else MIN_EPOCHS
-    epochs = min(max(repeats, MIN_EPOCHS), MAX_EPOCHS)
+    epochs = skip_gram_epochs(sum(map(len, notes))) if skip_gram else MIN_EPOCHS
+    progress(STAGE, 0, epochs)
     trained = Word2Vec(
         _Sentences(notes),
         vector_size=preset.embedding_size,
@@ -58,6 +61,12 @@ def word_vectors(notes: Sequence[Ints], size: int, preset: Preset, seed: int, pr
     vectors *= (2.0 if skip_gram else 1.0) / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6)
     vectors[PADDING_ID] = 0
     return vectors.astype(np.float32)
+
+
+def skip_gram_epochs(tokens: int) -> int:
+    """Return how many times skip-gram reads a corpus of this many tokens."""
+    wanted = min(max(SKIP_GRAM_TOKENS // tokens, MIN_EPOCHS), MAX_EPOCHS)
+    return max(1, min(wanted, MOST_SKIP_GRAM_TOKENS // tokens))
 
 
 class _Sentences:
@@ -80,4 +89,4 @@ class _ReportEpochs(CallbackAny2Vec):  # type: ignore[misc]
 
     def on_epoch_end(self, model: Word2Vec) -> None:
         self._done += 1
-        self._progress("word2vec", self._done, self._epochs)
+        self._progress(STAGE, self._done, self._epochs)

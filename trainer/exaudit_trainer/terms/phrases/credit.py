@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from exaudit.model.arrays import Floats, Ints
-from exaudit_trainer.terms.phrases.counts import sums_at
+from exaudit_trainer.terms.phrases.products import sums_at, with_types
 
 MAX_NOTES_PER_LABEL = 200
 """A commoner label's credit is estimated from this many of its notes, which bounds the time on a large corpus."""
@@ -27,7 +27,7 @@ class Competition:
         self._notes_stood_for = steps[sampled].astype(np.float32)
         self._label_count = coded.shape[0]
         self._has = has
-        self._notes_by_phrase = has.T.tocsr()
+        self._notes_by_phrase = _transposed(has)
         self._labels = labels
         self._phrases = phrases
 
@@ -52,3 +52,9 @@ class Competition:
             claims = (earned * prior * np.sqrt(loyalty)).astype(np.float32)
             earned = (self.credit(claims) / (notes_with_phrase + 1) + TINY).astype(np.float32)
         return earned
+
+
+def _transposed(has: csr_array) -> csr_array:
+    """Transpose a matrix whose entries are all 1. The two share their values, which are half of the memory."""
+    pattern = with_types(has, bool, has.indices.dtype).T.tocsr()
+    return csr_array((has.data, pattern.indices, pattern.indptr), shape=pattern.shape)

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from exaudit.model.arrays import Floats, Ints
 from exaudit.model.terms.phrases import MAX_WORDS
 from exaudit.model.terms.phrases_context import Background, largest_in_groups
-from exaudit_trainer.terms.phrases.counts import Counts, Pairs, sums_at
+from exaudit_trainer.terms.phrases.counts import Counts, Pairs
 from exaudit_trainer.terms.phrases.credit import Competition
 from exaudit_trainer.terms.phrases.glossary import learn_meanings
-from exaudit_trainer.terms.phrases.spelling import Spelling
+from exaudit_trainer.terms.phrases.products import sums_at, values_at
+from exaudit_trainer.terms.phrases.spelling import UNRELATED, Spelling
 
 SMALL = 1e-4
 
@@ -31,7 +32,7 @@ class Features:
         self._nearness_to_best = (pairs.strength / self._label_best[pairs.labels]) ** 4
         self._near_best_count = np.bincount(pairs.labels, self._nearness_to_best)
         self._with_word = counts.with_phrase[self._lexicon.word_phrases]
-        self._mentions = sums_at(counts.coded, counts.occurrences, pairs.labels, pairs.phrases) / pairs.both
+        self._mentions = counts.mentions(pairs)
 
         self._meanings = learn_meanings(counts, spelling)
         self._words_by_meaning = self._meanings.T.tocsr()
@@ -48,6 +49,8 @@ class Features:
         self._word_credit = self._credit_words()
         precision = pairs.both / (counts.with_phrase[pairs.phrases] + 1)
         self._earned = competition.settle(precision, self._prior(words))
+        self._label_best_earned = largest_in_groups(pairs.labels, self._earned, len(self._label_best))
+        self._phrase_best_earned = largest_in_groups(pairs.phrases, self._earned, len(self._phrase_best))
 
     def of(self, chosen: Ints) -> Floats:
         """Return a row of features for each of `chosen`, which are ascending positions in `pairs`."""
@@ -98,8 +101,8 @@ class Features:
     def _from_earnings(self, pairs: Pairs, chosen: Ints) -> list[ArrayLike]:
         """Describe what the pair earns once the competition has settled, beside its label's and its phrase's best."""
         earned = self._earned[chosen]
-        label_best = largest_in_groups(self.pairs.labels, self._earned, len(self._label_best))[pairs.labels]
-        phrase_best = largest_in_groups(self.pairs.phrases, self._earned, len(self._phrase_best))[pairs.phrases]
+        label_best = self._label_best_earned[pairs.labels]
+        phrase_best = self._phrase_best_earned[pairs.phrases]
         return [np.log(value + 10 * SMALL) for value in (earned, earned / label_best, earned / phrase_best)]
 
     def _from_words(self, pairs: Pairs) -> list[ArrayLike]:
@@ -135,7 +138,7 @@ class Features:
         """Describe how the phrase's words resemble the label's description, in spelling and in meaning."""
         spelling = self._spelling
         words = self._lexicon.words[pairs.phrases]
-        likeness = spelling.likeness[pairs.labels, words.T].astype(np.float32)
+        likeness = values_at(spelling.likeness, pairs.labels, words).T.clip(min=UNRELATED)
         meaning = sums_at(spelling.word_shares.sign(), self._words_by_meaning, pairs.labels, words).T.clip(max=1)
         return [
             likeness.max(axis=0),

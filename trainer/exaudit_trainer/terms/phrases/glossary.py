@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from exaudit.model.arrays import Floats, Ints
-from exaudit_trainer.terms.phrases.counts import LABEL_BLOCK, Counts
+from exaudit_trainer.terms.phrases.counts import Counts
 from exaudit_trainer.terms.phrases.credit import Competition
 from exaudit_trainer.terms.phrases.spelling import Spelling
 
@@ -15,6 +15,7 @@ MAX_NOTES = 3000
 MIN_STRENGTH = 0.05
 MIN_EARNED = 0.04
 SPELLING_BONUS = 10
+MEANT_BLOCK = 64
 
 
 def learn_meanings(counts: Counts, spelling: Spelling) -> csr_array:
@@ -38,8 +39,8 @@ def _candidates(described: csr_array, has_word: csr_array) -> tuple[Ints, Ints, 
     with_word = has_word.sum(axis=0)
     with_meant = described.sum(axis=1)
     found = []
-    for first in range(0, described.shape[0], LABEL_BLOCK):
-        both = (described[first : first + LABEL_BLOCK] @ has_word).tocoo()
+    for first in range(0, described.shape[0], MEANT_BLOCK):
+        both = (described[first : first + MEANT_BLOCK] @ has_word).tocoo()
         meant = first + both.row
         beyond_chance = both.data - with_word[both.col] * with_meant[meant] / has_word.shape[0]
         strength = beyond_chance / (with_word[both.col] + 2) * np.sqrt(both.data / (with_meant[meant] + 1))

@@ -21,6 +21,7 @@ WEIGHT_DECAY = 0.1
 EPOCHS = 20
 MIN_STEPS = 100
 MAX_STEPS = 1200
+ROWS_AT_ONCE = 20_000
 SOFT_SHARE = 1 / 6
 """For this share of the steps every pair of a bag counts, since an untrained scorer would pick one at random."""
 
@@ -55,7 +56,7 @@ class PairScorer(nn.Module):
 
     @torch.no_grad()
     def log_odds(self, features: Floats) -> Floats:
-        return self.forward(torch.from_numpy(features)).numpy()
+        return torch.cat([self.forward(rows) for rows in torch.from_numpy(features).split(ROWS_AT_ONCE)]).numpy()
 
 
 def train_scorer(bags: Bags, seed: int) -> PairScorer:

@@ -38,17 +38,25 @@ class Spelling:
         self.word_shares = csr_array(entries, shape=(len(labels), len(vocabulary)))
         """[C, D] Each word's share of each description."""
 
-        self.likeness = np.zeros((len(labels), len(stems)), np.float16)
-        """[C, W] The cosine to the closest word of the label's description."""
-        described = _fragments(vocabulary)
-        blocks = []
-        for first in range(0, len(stems), WORD_BLOCK):
-            block = slice(first, first + WORD_BLOCK)
-            cosines = (described @ _fragments(stems[block]).T).toarray()
-            self.likeness[:, block] = reduce(np.maximum, (cosines[words] for words in self.descriptions.T))
-            blocks.append(csr_array(((cosines.T - UNRELATED) / (SAME_WORD - UNRELATED)).clip(0, 1)))
-        self.meanings = csr_array(vstack(blocks))
+        close = _close_words(stems, vocabulary)
+        by_described = close.T.tocsr()
+        self.likeness = reduce(csr_array.maximum, (by_described[words] for words in self.descriptions.T))
+        """[C, W] The cosine to the closest word of the label's description, unless they are all unrelated."""
+        nearness = ((close.data - UNRELATED) / (SAME_WORD - UNRELATED)).clip(max=1)
+        self.meanings = csr_array((nearness, close.indices, close.indptr), shape=close.shape)
         """[W, D] From 0 to 1: how nearly the word is spelt as each of the D words of the descriptions."""
+
+
+def _close_words(stems: Sequence[str], vocabulary: Sequence[str]) -> csr_array:
+    """Return the cosines [W, D] between the words of the notes and of the descriptions, but for unrelated words."""
+    described = _fragments(vocabulary).T.tocsr()
+    blocks = []
+    for first in range(0, len(stems), WORD_BLOCK):
+        cosines = _fragments(stems[first : first + WORD_BLOCK]) @ described
+        cosines.data[cosines.data <= UNRELATED] = 0
+        cosines.eliminate_zeros()
+        blocks.append(cosines.sorted_indices())
+    return csr_array(vstack(blocks))
 
 
 def _read_descriptions(labels: Sequence[LabelInfo]) -> tuple[list[str], Ints, Floats]:

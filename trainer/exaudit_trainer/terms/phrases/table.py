@@ -45,8 +45,8 @@ def learn_phrases(
     notes: Sequence[CodedNote], labels: Sequence[LabelInfo], tokenizer: Tokenizer, seed: int, progress: Progress
 ) -> PhraseTable | None:
     """Learn the phrase table. Return None if no phrase recurs with a label, so that there is nothing to learn from."""
+    builder = _TableBuilder(notes, labels, tokenizer, progress)
     progress(STAGE, 0, FOLDS + 1)
-    builder = _TableBuilder(notes, labels, tokenizer)
     folds = np.array(partition_by_patient(notes, max(FOLDS, FOLDS * len(notes) // SCORER_NOTES), seed))
     random = np.random.default_rng(seed)
     held_out = []
@@ -80,7 +80,9 @@ class _Fold:
 
 
 class _TableBuilder:
-    def __init__(self, notes: Sequence[CodedNote], labels: Sequence[LabelInfo], tokenizer: Tokenizer) -> None:
+    def __init__(
+        self, notes: Sequence[CodedNote], labels: Sequence[LabelInfo], tokenizer: Tokenizer, progress: Progress
+    ) -> None:
         texts = [note.text for note in notes]
         # The key comes from the notes, so that the same corpus gives the same model, and two corpora share no hash.
         self._key = hashlib.blake2b(b"".join(map(text_digest, texts)), digest_size=32).digest()
@@ -88,14 +90,14 @@ class _TableBuilder:
         self._tokenizer = tokenizer
         self._labels = [info.label for info in labels]
         self._gold = sparse_gold(notes, self._labels)
-        self._lexicon = read_lexicon(texts, tokenizer, self._key)
+        self._lexicon = read_lexicon(texts, tokenizer, self._key, progress)
         self._spelling = Spelling(self._lexicon.stems, labels)
 
     def table(self, scorer: PairScorer) -> tuple[PhraseTable, Background]:
         """Score the pairs that all the notes give."""
         features = self._features(np.arange(self._gold.shape[0]))
         pairs = features.pairs
-        chunks = np.array_split(np.arange(len(pairs.labels)), 1 + len(pairs.labels) // PAIRS_AT_ONCE)
+        chunks = _in_chunks(np.arange(len(pairs.labels)))
         log_odds = np.concatenate([scorer.log_odds(features.of(chunk)) for chunk in chunks])
         return self._table_of(pairs.labels, pairs.phrases, log_odds), features.background()
 
@@ -116,7 +118,7 @@ class _TableBuilder:
             found.append(_note_bags(present, note_gold, pairs, rough_scores, random))
         members, gold, weights = map(np.concatenate, zip(*found, strict=True))
         met = np.flatnonzero(self._lexicon.occurrences[rows].sum(axis=0)[pairs.phrases])
-        of_met = features.of(met)
+        of_met = np.concatenate([features.of(chunk) for chunk in _in_chunks(met)])
         bags = Bags(of_met[np.searchsorted(met, members)], gold, weights)
         return _Fold(rows, bags, pairs.labels[met], pairs.phrases[met], of_met, features.background())
 
@@ -141,6 +143,10 @@ class _TableBuilder:
 
     def _features(self, rows: Ints) -> Features:
         return Features(Counts(self._lexicon, self._gold, rows), self._spelling)
+
+
+def _in_chunks(pairs: Ints) -> list[Ints]:
+    return np.array_split(pairs, 1 + len(pairs) // PAIRS_AT_ONCE)
 
 
 def _note_bags(
