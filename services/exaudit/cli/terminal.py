@@ -5,6 +5,7 @@ Nothing is printed as markup, and control characters are replaced, so a note can
 
 import json
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -12,12 +13,13 @@ from rich.console import Console
 from rich.progress import BarColumn, SpinnerColumn, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
 
-from exaudit.observability.progress import Progress
+from exaudit.observability.progress import Progress, TimeLeft
 
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 _COUNT_EVERY = 1000
+_SECONDS_BETWEEN_LINES = 300
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -59,19 +61,21 @@ def _cell(value: object) -> str:
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """Show a bar for each stage on a terminal, and elsewhere a line for each quarter of a stage."""
+    """Show each stage and the time that it has left: as a bar on a terminal, and elsewhere as lines."""
     if not err.is_terminal:
         yield _ProgressLines()
         return
     columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     tasks: dict[str, TaskID] = {}
-    with Bars(*columns, console=err, redirect_stdout=False) as bars:
+    time_left = TimeLeft()
+    with Bars(*columns, TextColumn("{task.fields[left]}"), console=err, redirect_stdout=False) as bars:
 
         def report(stage: str, done: int, total: int) -> None:
             if total:
                 if stage not in tasks:
-                    tasks[stage] = bars.add_task(stage)
-                bars.update(tasks[stage], completed=done, total=total)
+                    tasks[stage] = bars.add_task(stage, left="")
+                left = _describe_time_left(time_left.seconds(stage, done, total, time.monotonic()))
+                bars.update(tasks[stage], completed=done, total=total, left=left)
 
         yield report
 
@@ -99,14 +103,31 @@ def counter(unit: str) -> Iterator[Callable[[int], None]]:
         yield print_count
 
 
+def _describe_time_left(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 60:
+        return "under a minute left"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"about {hours} h {minutes} min left" if hours else f"about {minutes} min left"
+
+
 class _ProgressLines:
+    """Prints a line for each quarter of a stage, and every few minutes within a long quarter."""
+
     def __init__(self) -> None:
         self._last: tuple[str, int] | None = None
+        self._next_line_time = 0.0
+        self._time_left = TimeLeft()
 
     def __call__(self, stage: str, done: int, total: int) -> None:
         if not total:
             return
+        now = time.monotonic()
+        left = _describe_time_left(self._time_left.seconds(stage, done, total, now))
         quarter = (stage, 4 * done // total)
-        if quarter != self._last:
+        if quarter != self._last or now >= self._next_line_time:
             self._last = quarter
-            err.print(f"{stage}: {100 * done // total}%")
+            self._next_line_time = now + _SECONDS_BETWEEN_LINES
+            line = f"{stage}: {100 * done // total}%"
+            err.print(f"{line}, {left}" if left else line)
