@@ -42,7 +42,11 @@ Guider = Annotated[
 LanguageModel = Annotated[bool | None, typer.Option("--language-model", help="InfoCal: favour runs of words.")]
 Encoder = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="BERT: a folder or a Hugging Face name. The default is Bio_ClinicalBERT."),
+    typer.Option(
+        metavar="NAME",
+        help="A folder or a Hugging Face name. BERT's default is Bio_ClinicalBERT. "
+        "InfoCal, and multi-blade when it is trained alone, read it frozen and have none by default.",
+    ),
 ]
 LearningRate = Annotated[float | None, typer.Option(min=1e-8, max=1, help="For InfoCal and BERT.")]
 

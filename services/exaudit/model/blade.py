@@ -26,9 +26,10 @@ class Blade(CodingModel):
         self._blank_logits = np.concatenate([blank.global_logits + blank.focus_scores, self._untouched_logits])
 
     def score_tokens(self, note: TokenizedNote) -> ScoredNote:
+        vectors = self.network.vectors(note)
         with stage("convolution"):
             ids = self._vocabulary.encode(note.tokens.words)
-            pooled = self.network.pool(ids)
+            pooled = self.network.pool(ids, vectors)
         sparse = self._score_sparse_terms(note)
         with stage("heads"):
             others = add_sparse([scores for _, scores in sparse])
@@ -46,5 +47,5 @@ class Blade(CodingModel):
             is_known=ids != UNKNOWN_ID,
             blank_logits=self._blank_logits,
             unknown_word_share=unknown_share(note.tokens.words, ids != UNKNOWN_ID),
-            exemplars=partial(self.network.exemplars, ids, pooled),
+            exemplars=partial(self.network.exemplars, ids, vectors, pooled),
         )

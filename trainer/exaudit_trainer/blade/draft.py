@@ -6,6 +6,8 @@ from typing import Self
 
 from exaudit.model.bundle_writer import BundleContent
 from exaudit.model.vocabulary import Vocabulary
+from exaudit_trainer.blade.encoder_input import EncoderInput
+from exaudit_trainer.blade.encoder_network import EncoderBlade
 from exaudit_trainer.blade.export import network_content
 from exaudit_trainer.blade.network import MultiBlade
 from exaudit_trainer.blade.rescaling import with_threshold
@@ -17,6 +19,7 @@ class Draft:
     task: Task
     vocabulary: Vocabulary
     network: MultiBlade
+    encoder: EncoderInput | None = None
     term_parts: Mapping[str, bytes] = field(default_factory=dict)
     untouched_logit: float = 0.0
     rules: Mapping[str, bool] = field(default_factory=dict)
@@ -31,5 +34,7 @@ class Draft:
         task = self.task
         settings = task.model_settings().model_copy(update={**self.rules, "untouched_logit": self.untouched_logit})
         content = network_content(self.network, settings, self.vocabulary, task.labels)
+        if self.encoder and isinstance(self.network, EncoderBlade):
+            content = self.encoder.add_to(content, self.network)
         parts = {**content.parts, **self.term_parts, **(task.book.parts if task.book else {})}
         return task.with_note_digests(replace(content, parts=parts))

@@ -16,6 +16,7 @@ from exaudit.model.bundle_writer import BundleContent
 from exaudit.model.tokenized_note import TokenizedNote
 from exaudit.model.vocabulary import Vocabulary, padded
 from exaudit_trainer.blade import graphs
+from exaudit_trainer.blade.encoder_network import EncoderBlade, encoded_note, word_ids
 from exaudit_trainer.blade.network import MultiBlade
 
 TOLERANCE = 1e-3
@@ -46,14 +47,16 @@ def check_export(model: MultiBlade, exported: Blade, texts: Iterable[str]) -> No
         scored_note = exported.score_words(text)
         own_count = len(bias)
         ids = exported.bundle.vocabulary.encode(scored_note.tokens.words)
-        exported_pool = exported.network.pool(ids)
-        note = torch.from_numpy(padded(ids)).to(weight.device)
+        tokenized = TokenizedNote(text, scored_note.tokens, exported.reader.read(text))
+        vectors = exported.network.vectors(tokenized)
+        exported_pool = exported.network.pool(ids, vectors)
+        note = encoded_note(ids, vectors) if isinstance(model, EncoderBlade) else torch.from_numpy(padded(ids))
+        note = note.to(weight.device)
         pooled = model.pool([note])[0][0]
         # Two windows may tie to within rounding. So the export's windows must give the module's maxima, and the
         # token scores are then compared for those windows.
         starts = torch.from_numpy(exported_pool.starts).to(weight.device)
         scores = model.token_scores(note, pooled, starts, weight.T.contiguous(), bias)
-        tokenized = TokenizedNote(text, scored_note.tokens, exported.reader.read(text))
         for term in exported.sparse_terms:
             added = term.score(tokenized).between(0, own_count)
             scores[added.tokens, added.labels] += torch.from_numpy(added.values).to(scores)
@@ -66,9 +69,19 @@ def check_export(model: MultiBlade, exported: Blade, texts: Iterable[str]) -> No
 
 def _outputs_at(model: MultiBlade, note: Tensor, starts: Tensor) -> Tensor:
     """Return each filter's output on the window that begins at its entry of `starts`."""
-    words = note[starts[model.entry_filter] + model.entry_offset]
+    if not isinstance(model, EncoderBlade):
+        return _word_outputs_at(model, note, starts, first=0)
+    count = len(model.encoder_bias)
+    of_words = _word_outputs_at(model, word_ids(note), starts, first=count)
+    return torch.cat([model.encoder_outputs_at(note, starts[:count]), of_words])
+
+
+def _word_outputs_at(model: MultiBlade, ids: Tensor, starts: Tensor, first: int) -> Tensor:
+    """Do the same for the filters that read word embeddings. The `first` before them have one entry each."""
+    filters = model.entry_filter[first:]
+    words = ids[starts[filters] + model.entry_offset[first:]]
     products = (model.embeddings[words] * torch.cat([weight.flatten(0, 1) for weight in model.weights])).sum(dim=1)
-    return model.bias.index_add(0, model.entry_filter, products)
+    return model.bias.index_add(0, filters - first, products)
 
 
 def _compare(what: str, exported: Floats, expected: Tensor) -> None:

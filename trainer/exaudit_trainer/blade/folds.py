@@ -24,6 +24,7 @@ from exaudit.notes.note import CodedNote, text_digest
 from exaudit.observability.progress import Progress
 from exaudit.release.folder import FOLD_AUDITS, ModelFolder
 from exaudit.settings import Settings
+from exaudit_trainer.blade.encoder_input import EncoderInput
 from exaudit_trainer.blade.training import BladeTraining
 from exaudit_trainer.common.matrices import on_disk
 from exaudit_trainer.task.task import Task
@@ -37,7 +38,9 @@ INDEXES = Path(FOLD_AUDITS, "folds")
 class Folds:
     """The training notes, split by patient. Each fold is held out of one more model."""
 
-    def __init__(self, task: Task, count: int, settings: Settings, progress: Progress) -> None:
+    def __init__(
+        self, task: Task, count: int, settings: Settings, progress: Progress, encoder: EncoderInput | None = None
+    ) -> None:
         self._task = task
         self._count = count
         self._progress = progress
@@ -48,7 +51,7 @@ class Folds:
             raise InvalidInput("TOO_FEW_NOTES", f"Training has fewer patients than {count} folds; ask for fewer.")
         self._held_out = [self._patients % count == fold for fold in range(count)]
         self._trainings = [
-            BladeTraining(_without(task, held_out), self._settings, self._progress_of(fold))
+            BladeTraining(_without(task, held_out), self._settings, self._progress_of(fold), encoder)
             for fold, held_out in enumerate(self._held_out)
         ]
 

@@ -11,6 +11,8 @@ from exaudit.model.bundle_writer import BundleContent
 from exaudit.observability.progress import Progress
 from exaudit.settings import Settings
 from exaudit_trainer.blade.draft import Draft
+from exaudit_trainer.blade.encoder_input import EncoderInput
+from exaudit_trainer.blade.encoder_network import EncodedDataset, EncoderBlade
 from exaudit_trainer.blade.finishing import finish
 from exaudit_trainer.blade.learner import BladeLearner, Phase, predict
 from exaudit_trainer.blade.network import MultiBlade
@@ -34,7 +36,8 @@ PhaseCallback = Callable[[Phase, MultiBlade], None]
 class BladeTraining:
     """Making one of these refuses a task that cannot be learnt, and writes nothing."""
 
-    def __init__(self, task: Task, settings: Settings, progress: Progress) -> None:
+    def __init__(self, task: Task, settings: Settings, progress: Progress, encoder: EncoderInput | None = None) -> None:
+        self._encoder = encoder
         self._task = task
         self._settings = settings
         self._progress = progress
@@ -58,7 +61,7 @@ class BladeTraining:
         A model that stands in for another is made `like` it, with the same terms and withholding the same codes,
         so that their logits are on one scale.
         """
-        draft = Draft(self._task, self._vocabulary, self._train_network(work, resume, after_phase))
+        draft = Draft(self._task, self._vocabulary, self._train_network(work, resume, after_phase), self._encoder)
         if like:
             kinds = [kind for kind in TRAINABLE_TERMS if kind.part in like.parts]
         else:
@@ -73,8 +76,11 @@ class BladeTraining:
         return model
 
     def _train_network(self, work: Path, resume: bool, after_phase: PhaseCallback | None) -> MultiBlade:
-        checkpoint = Checkpoint.of_task(self._task, work)
+        further_choices = [self._encoder.encoder.fingerprint] if self._encoder else []
+        checkpoint = Checkpoint.of_task(self._task, work, *further_choices)
         saved = checkpoint.load(resume)
+        if self._encoder:
+            self._train, self._dev = self._encoder.datasets(self._task, self._train, self._dev, self._progress)
         network = self._new_network(will_be_restored=saved is not None)
         for phase in Phase:
             if saved and saved["stage"] != phase.stage:
@@ -96,7 +102,12 @@ class BladeTraining:
         else:
             embeddings = torch.from_numpy(word_vectors(self._train.ids, words, preset, seed, self._progress))
         torch.manual_seed(seed)
-        network = MultiBlade(embeddings, preset.filters, self._train.gold.shape[1], preset.dropout)
+        labels = self._train.gold.shape[1]
+        if not isinstance(self._train, EncodedDataset):
+            return MultiBlade(embeddings, preset.filters, labels, preset.dropout).to(self._settings.device)
+        vectors = self._train.vectors
+        network = EncoderBlade(embeddings, preset.filters, labels, preset.dropout, size=vectors[0].shape[1])
+        network.standardise(vectors)
         return network.to(self._settings.device)
 
     def _with_terms(self, draft: Draft, terms: Sequence[TrainableTerm], work: Path, even_if_no_better: bool) -> Draft:

@@ -1,6 +1,7 @@
 """`exaudit train`: from a corpus to a bundle, precedents and an index."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,7 +32,8 @@ def train(
 ) -> "TrainingSummary":
     """Train one model into the model folder `out`."""
     refuse_unused_flags([method], folds=folds, book=book, fine_tune_epochs=request.fine_tune_epochs)
-    options = request.binary_options([method])
+    # Only here does multi-BLADE take an encoder. In `compare`, the flag is for the one-label methods alone.
+    options = (replace(request, encoder=None) if method == "multi-blade" else request).binary_options([method])
     choices = request.choices()
     if book and (choices.label or not choices.preset.phrases):
         raise InvalidInput("BAD_ARGUMENTS", "--book needs the default preset and every code; drop --preset or --label.")
@@ -47,10 +49,12 @@ def train(
     # Imported last, so that a mistake above is reported without waiting for torch.
     from exaudit_trainer.binary.training import BinaryTraining, train_binary
     from exaudit_trainer.blade.pipeline import train_blade
+    from exaudit_trainer.common.encoder import FrozenEncoder
 
     with show_progress() as progress:
         if method == "multi-blade":
-            trained = train_blade(task, out, settings, resume, progress, folds=folds)
+            encoder = None if request.encoder is None else FrozenEncoder.load(request.encoder, settings)
+            trained = train_blade(task, out, settings, resume, progress, folds=folds, encoder=encoder)
         else:
             trained = train_binary(BinaryTraining(task, method, options, settings, progress), out, settings, resume)
     splits.remember({"train": corpus.train, "dev": corpus.dev, "test": corpus.left_out})
