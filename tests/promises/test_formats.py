@@ -86,6 +86,12 @@ def test_a_stored_folder_opens_whole(run, answers):
     assert_holds(printed("audit", "model", "note.txt", "--top-k", 5)["labels"], found)
 
 
+def test_a_stored_model_with_an_encoder_answers_as_it_did(run, tmp_path):
+    answers = unpack("bundle-4", tmp_path)
+    audited = run("audit", tmp_path / "model", tmp_path / "note.txt", "--top-k", 3, "--json")
+    assert_same_answer(json.loads(audited.out), answers["audit"])
+
+
 def test_a_large_index_of_format_1_is_said_to_be_slow(run, answers, request, monkeypatch):
     assert "format 1" not in run("index", "status", "model", "--json").out
     monkeypatch.setattr("exaudit.release.status.GRAPH_FROM_POINTS", 1)

@@ -109,21 +109,22 @@ def test_the_export_gives_what_pytorch_gives(untrained, words):
         check_export(*untrained, [" ".join(words)])
 
 
-def test_the_network_learns_from_the_vectors_and_its_focus_is_the_word_that_told(trained):
+def test_the_network_learns_from_the_vectors_what_the_words_cannot_tell(trained):
     folder, version = trained
     model = Blade(ModelFolder(folder).bundle(version), Settings(threads=1))
     for label, word in [("A", "qqqqqq77"), ("B", "zzzzzz77")]:
         scored = model.score_words(f"The patient has {word} today.")
         number = model.label_numbers[label]
         assert scored.logits[number] > scored.logits[1 - number]
-        assert scored.tokens.words[scored.focus_tokens[number]] == word
 
 
 def test_the_nearest_precedent_is_the_one_with_like_vectors(trained):
     with exaudit.load(trained[0]) as model:
-        results = model.audit("The patient has qqqqqq77 today.", top_k=2).labels
-    nearest = [min(result.neighbors, key=lambda neighbor: neighbor.distance) for result in results]
-    assert [int(neighbor.note_id) % 2 for neighbor in nearest] == [0, 0]
+        for parity, word in enumerate(["qqqqqq77", "zzzzzz77"]):
+            results = model.audit(f"The patient has {word} today.", top_k=2).labels
+            (result,) = [result for result in results if result.label == "AB"[parity]]
+            nearest = min(result.neighbors, key=lambda neighbor: neighbor.distance)
+            assert int(nearest.note_id) % 2 == parity
 
 
 def test_a_run_with_folds_encodes_each_note_once_and_leaves_no_vectors(notes, tmp_path, encodings):
