@@ -5,7 +5,8 @@ import onnx
 import torch
 from onnx.numpy_helper import to_array
 
-from exaudit.model.bundle import Bundle
+from exaudit.model.bundle import WINDOWS, Bundle
+from exaudit_trainer.blade.network import MultiBlade
 
 
 def graph_weights(bundle: Bundle, part: str) -> list[torch.Tensor]:
@@ -13,3 +14,14 @@ def graph_weights(bundle: Bundle, part: str) -> list[torch.Tensor]:
     graph = onnx.load_from_string(bundle.read(part)).graph
     constants = [to_array(initializer) for initializer in graph.initializer]
     return [torch.tensor(constant) for constant in constants if constant.dtype == np.float32]
+
+
+@torch.no_grad()
+def convolution_of(bundle: Bundle) -> MultiBlade:
+    """Rebuild the bundle's embeddings and filters. Its heads are left out: only their differences were exported."""
+    embeddings, *weights, bias = graph_weights(bundle, WINDOWS)
+    model = MultiBlade(embeddings, bundle.settings.filters, labels=1).eval()
+    for parameter, weight in zip(model.weights, weights, strict=True):
+        parameter.copy_(weight.T.reshape_as(parameter))
+    model.bias.copy_(bias)
+    return model

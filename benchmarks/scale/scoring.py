@@ -4,17 +4,16 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from benchmarks.bundle_weights import graph_weights
+from benchmarks.bundle_weights import convolution_of, graph_weights
 from benchmarks.scale.measuring import report, time_in_turns
 from benchmarks.scale.sizes import Workload
 from exaudit.messages import Note, ScoreRequest
 from exaudit.model.blade import Blade
-from exaudit.model.bundle import HEAD, TOKEN_BIAS, TOKEN_WEIGHTS, WINDOWS, Bundle
+from exaudit.model.bundle import HEAD, TOKEN_BIAS, TOKEN_WEIGHTS
 from exaudit.model.scoring import score
 from exaudit.model.tokenized_note import TokenizedNote
 from exaudit.model.vocabulary import padded
 from exaudit.settings import Settings
-from exaudit_trainer.blade.network import MultiBlade
 from tests.support.plain_blade import plain_coverage
 
 NOTES = 200
@@ -28,7 +27,7 @@ def measure(workload: Workload) -> None:
     notes = workload.notes("scored", NOTES)
     bundle = workload.bundle()
     model = Blade(bundle, settings)
-    convolution = _convolution(bundle)
+    convolution = convolution_of(bundle)
     global_weights, global_bias = graph_weights(bundle, HEAD)
     token_weights = torch.from_numpy(bundle.array(TOKEN_WEIGHTS).T.copy())
     token_bias = torch.from_numpy(bundle.array(TOKEN_BIAS))
@@ -58,13 +57,3 @@ def measure(workload: Workload) -> None:
         f"{len(set(scored_note.tokens.words)):,} distinct tokens in the first note",
         f"its logits differ by {difference:.0e}",
     )
-
-
-def _convolution(bundle: Bundle) -> MultiBlade:
-    """Rebuild the bundle's embeddings and filters. Its heads are left out: only their differences were exported."""
-    embeddings, *weights, bias = graph_weights(bundle, WINDOWS)
-    model = MultiBlade(embeddings, bundle.settings.filters, labels=1).eval()
-    for parameter, weight in zip(model.weights, weights, strict=True):
-        parameter.copy_(weight.T.reshape_as(parameter))
-    model.bias.copy_(bias)
-    return model

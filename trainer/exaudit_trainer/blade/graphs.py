@@ -16,7 +16,7 @@ from exaudit.model.vocabulary import PADDING
 
 OPSET = 20
 IR_VERSION = 10
-FILTER_BLOCK = 64
+FILTER_BLOCK = 128
 COMMON_WORDS = 2048
 """Ids ascend with rarity. ONNX Runtime multiplies these words by the filters once, when it loads the graph."""
 GROUP = 32

@@ -10,7 +10,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import pairwise
+from itertools import chain
 from typing import ClassVar, Self
 
 import numpy as np
@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from exaudit.language.tokens import Tokens
-from exaudit.model.arrays import Floats, Ints
+from exaudit.model.arrays import Bools, Floats, Ints
 from exaudit.model.bundle import Bundle
 from exaudit.model.terms.phrases_context import Hashes, Matches, NoteWords
 from exaudit.model.terms.phrases_rescoring import Rescorer
@@ -35,11 +35,14 @@ _CLAUSE_END = re.compile(r"[.,;:()]\s|\s\(|\n")
 _LINE_BREAK = re.compile(r"[ \t]*\r?\n[ \t]*")
 _WRAPPED_CAPITALS_LENGTH = 55
 _ENDINGS = {letters: re.compile(rf"(?<=[^\W\d]{{{letters}}})[aeo]?s?$") for letters in (3, SHORTEST_STEM)}
+_LAST_LETTERS = ("a", "e", "o", "s")
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def stem(word: str, shortest: int = SHORTEST_STEM) -> str:
     """Drop the commonest marks of number and gender in English and the Romance languages, if enough is left."""
+    if not word.endswith(_LAST_LETTERS):
+        return word
     ending = _ENDINGS[shortest].search(word, max(len(word) - 2, 0))
     return word[: ending.start()] if ending else word
 
@@ -75,8 +78,7 @@ def find_phrases(
     """Hash every phrase of a note. `hashed_words` saves hashing the words that it holds."""
     word_hashes = {word: hashed_words.get(word) or _hash_word(word, key, shortest_stem) for word in set(tokens.words)}
     words = np.frombuffer(b"".join(map(word_hashes.__getitem__, tokens.words)), "<u8")
-    gaps = [(end, start) for (_, end), (start, _) in pairwise(tokens.spans)]
-    clause_goes_on = np.array([text[end:start] == " " or _goes_on(text, end, start) for end, start in gaps] + [False])
+    clause_goes_on = _clause_goes_on(text, tokens)
 
     # Each round adds one word to the phrases of the round before.
     hashes = [words]
@@ -87,6 +89,17 @@ def find_phrases(
         hashes.append(hashes[-1][can_grow] * _HASH_MULTIPLIER + words[starts[-1] + last_word + 1])
     lengths = np.repeat(np.arange(1, MAX_WORDS + 1), list(map(len, starts)))
     return Phrases(np.concatenate(hashes), np.concatenate(starts), lengths)
+
+
+def _clause_goes_on(text: str, tokens: Tokens) -> Bools:
+    """Say for each token whether the next is in its clause. Most gaps are one space, and need no closer look."""
+    edges = np.fromiter(chain.from_iterable(tokens.spans), np.int64, 2 * len(tokens.spans))
+    gaps = edges[1:-1].reshape(-1, 2)
+    characters = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+    goes_on = (gaps[:, 1] - gaps[:, 0] == 1) & (characters[gaps[:, 0]] == ord(" "))
+    others = np.flatnonzero(~goes_on)
+    goes_on[others] = [_goes_on(text, start, end) for start, end in gaps[others].tolist()]
+    return np.append(goes_on, False)
 
 
 def _goes_on(text: str, gap_start: int, gap_end: int) -> bool:
@@ -120,7 +133,7 @@ class PhraseTable:
         if self.rescorer:
             weights = weights * self.rescorer.factors(matches, phrases.words)[matches.labels]
 
-        letters = np.array(list(map(len, tokens.words)))
+        letters = np.fromiter(map(len, tokens.words), np.int64, len(tokens.words))
         longest = reduce(np.maximum, letters[matches.tokens.T])
         owners, covered = matches.covered()
         shares = np.where(letters[covered] == longest[owners], 1, SIDE_WORD_SHARE)
