@@ -172,3 +172,27 @@ def test_a_queue_with_no_bills_has_no_report_and_no_stake(client):
     assert refusal(client.get("/api/queues/999999/report.xlsx")) == (404, "QUEUE_NOT_FOUND")
     assert refusal(client.post(f"{entry}/stake", json={"codes": [], "model_codes": []})) == (409, "NOT_A_CLAIM")
     assert refusal(client.post("/api/book/code", json={"label": "I10", "service_date": "May"})) == (400, "BAD_OPTION")
+
+
+def test_the_edits_follow_a_queued_notes_codes(visit, service, client):
+    _, entry_path = open_first(client, {"id": "plain", "text": "Known HTN.", "labels": ["I10", "E11.9", "E10.9"]})
+    page = visit(service, "try")
+    page.evaluate("localStorage.setItem('name', 'Ada')")
+    page.goto(page.url.replace("#/try", entry_path.replace("/api/entries", "#/entry")))
+    edits = page.get_by_role("region", name="Edits on the bill")
+    expect(edits).to_contain_text("EXCLUDES1")
+    page.keyboard.type("/E11.99\n")
+    expect(edits).to_contain_text("INVALID_CODE")
+    row(page, "E10.9").click()
+    page.get_by_role("button", name="Reject").dblclick()
+    expect(edits).not_to_contain_text("EXCLUDES1")
+    expect(page.get_by_text("✕ Rejected")).to_have_count(1)
+
+
+def test_words_that_are_marked_straight_after_add_belong_to_the_added_code(page):
+    page.keyboard.type("/R07.9\neadmitted\n")
+    expect(page.get_by_text("Undo marking evidence for R07.9")).to_be_visible()
+    expect(row(page, "N17.9")).to_contain_text("To decide")
+    page.locator(".note .other").first.dblclick()
+    page.wait_for_timeout(500)  # A single click would have chosen that word's code by now.
+    expect(row(page, "R07.9")).to_have_attribute("aria-selected", "true")

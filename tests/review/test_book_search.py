@@ -72,3 +72,10 @@ def test_the_more_specific_siblings_keep_the_seventh_character():
     sprain = page_of(open_book("icd10cm"), "S93.409A", None)
     assert [code.code for code in sprain.more_specific] == ["S93.401A", "S93.402A"]
     assert [code.code for code in sprain.siblings] == ["S93.409D", "S93.409S"]
+
+
+@pytest.mark.slow
+def test_everyday_words_find_their_usual_code_first():
+    search = BookSearch([], open_book("icd10cm"))
+    usual = {"uti": "N39.0", "HTN": "I10", "copd": "J44.9", "fever": "R50.9", "chest pain": "R07.9", "sepsis": "A41.9"}
+    assert {words: search.find(words, (), None)[0].label for words in usual} == usual

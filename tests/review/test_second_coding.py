@@ -111,3 +111,15 @@ def test_whatever_people_do_each_note_ends_with_one_coding_that_stands(shared, s
         newcomer = Caller(f"newcomer {left[0].entry}", ADA.rights)
         work(shared, left[0].entry, newcomer, "reject J44.9", "finish")
     assert sorted(note.note_id for note in shared.finished_notes(queue)) == ["n0", "n1", "n2"]
+
+
+@on_sqlite_alone
+def test_settling_keeps_the_marked_words_of_the_codes_that_stay(shared):
+    queue, (first,) = queue_of(shared, 1)
+    shared.team.draw_for_second_coding(queue, 1)
+    work(shared, first, ADA, "accept I10", "add J44.9", evidence_start=6, evidence_end=9)
+    work(shared, first, ADA, "finish")
+    work(shared, take(shared, queue, BEN), BEN, "finish")
+    work(shared, take(shared, queue, CY), CY, "reject J44.9", "finish")
+    (settled,) = shared.finished_notes(queue)
+    assert [(span.label, span.start) for span in settled.evidence] == [("I10", 6)]

@@ -58,6 +58,7 @@ def test_ending_an_old_lease_leaves_a_newer_one(shared, monkeypatch):
     assert rows(shared, queue)[0].reserved_by == "ada"
     shared.reservations.release(entry, new)
     assert rows(shared, queue)[0].reserved_by == ""
+    assert work(shared, entry, ADA, "finish", only_if_reserved=True).outcome.state == State.FINISHED
 
 
 def test_an_assigned_note_comes_first_for_its_assignee_and_never_for_others(shared):

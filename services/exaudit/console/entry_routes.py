@@ -12,8 +12,9 @@ from exaudit.access.rights import Right
 from exaudit.console.claim_routes import context_fields
 from exaudit.console.dependencies import Console, Reviewer, needs
 from exaudit.console.json_api import audit_fields
+from exaudit.messages import Edit
 from exaudit.notes.note import MAX_ID_CHARACTERS
-from exaudit.review.decisions import Action
+from exaudit.review.decisions import Action, positions_in_effect
 from exaudit.review.entries import Entry
 from exaudit.review.history import Event
 from exaudit.review.queues import Order
@@ -61,6 +62,12 @@ def describe_outcome(entry: RowId, caller: Reviewer, console: Console) -> dict[s
     return _outcome_fields(console.reviews.entry(entry, caller))
 
 
+@router.get("/{entry}/edits")
+def check_present_codes(entry: RowId, caller: Reviewer, console: Console) -> tuple[Edit, ...]:
+    stored = console.reviews.entry(entry, caller)
+    return console.model.look_up(console.engine.engine.settings.book).edits(stored.note, stored.outcome.codes)
+
+
 @router.get("/{entry}/history")
 def describe_history(entry: RowId, caller: Reviewer, console: Console) -> list[Event]:
     return console.reviews.history(entry, caller)
@@ -95,4 +102,8 @@ def end_reservation(entry: RowId, until: Annotated[str, Query(max_length=40)], c
 
 
 def _outcome_fields(entry: Entry) -> dict[str, Any]:
-    return asdict(entry.outcome) | {"revision": entry.revision, "is_changed_since_sent": entry.is_changed_since_sent}
+    return asdict(entry.outcome) | {
+        "revision": entry.revision,
+        "is_changed_since_sent": entry.is_changed_since_sent,
+        "authors": list(dict.fromkeys(entry.history[position].who for position in positions_in_effect(entry.history))),
+    }

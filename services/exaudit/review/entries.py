@@ -24,7 +24,7 @@ from sqlalchemy import (
 from exaudit.errors import NotFound
 from exaudit.messages import Column
 from exaudit.messages.validation import adapter_for
-from exaudit.notes.note import CodedNote
+from exaudit.notes.note import CodedNote, MarkedSpan
 from exaudit.review.database import DECISIONS, ENTRIES, PREDICTIONS, QUEUES, TEXTS, delete_entries, now
 from exaudit.review.decisions import Decision, Outcome, Round, State, outcome_of
 from exaudit.review.predictions import Prediction
@@ -60,6 +60,8 @@ class Dispute:
     agreed: tuple[str, ...]
     coded_by: dict[str, str]
     """Each code that only one of the two has, with the person who finished that one."""
+    evidence: tuple[MarkedSpan, ...] = ()
+    """The words that either of the two marked."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,9 @@ class Entry:
 
     @property
     def outcome(self) -> Outcome:
-        return outcome_of(self.history, self.starting_codes)
+        outcome = outcome_of(self.history, self.starting_codes)
+        inherited = [span for span in self.dispute.evidence if span.label in outcome.codes] if self.dispute else []
+        return replace(outcome, evidence=tuple(dict.fromkeys((*inherited, *outcome.evidence))))
 
     @property
     def as_coded(self) -> CodedNote:

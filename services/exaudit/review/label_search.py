@@ -1,8 +1,11 @@
 """Finding a label from what a person types when they add a code."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain
 
+from exaudit.book.matching.word_files import DATA, read_word_file
 from exaudit.language.tokens import fold
 from exaudit.messages import LabelInfo
 from exaudit.notes.codes import CodeIndex
@@ -46,21 +49,35 @@ class LabelSearch:
 
     def used_by_words(self, typed: str) -> Iterator[int]:
         """Yield the numbers of the labels that the site has used and that have all the words."""
-        for _, number in _with_all(_searchable(typed).split(), self._used):
-            yield number
+        for words in _readings(typed):
+            yield from (number for _, number in _with_all(words, self._used))
 
     def unused_by_words(self, typed: str) -> Iterator[int]:
         """Yield the numbers of the other labels that have all the words.
 
         The default code, as in "Pneumonia, unspecified", comes first, and then those that have the words as typed.
         """
-        words = _searchable(typed).split()
-        unused = _with_all(words, self._unused)
-        phrase = " ".join(words)
-        default = f"{phrase}, unspecified"
-        yield from (number for text, number in unused if text.partition(" ")[2].startswith(default))
-        yield from (number for text, number in unused if phrase in text)
-        yield from (number for _, number in unused)
+        for words in _readings(typed):
+            unused = _with_all(words, self._unused)
+            phrase = " ".join(words)
+            default = f"{phrase}, unspecified"
+            yield from (number for text, number in unused if text.partition(" ")[2].startswith(default))
+            yield from (number for text, number in unused if phrase in text)
+            yield from (number for _, number in unused)
+
+
+def _readings(typed: str) -> list[list[str]]:
+    """Return the words that were typed. If any is an abbreviation, they come with it spelt out first."""
+    words = _searchable(typed).split()
+    spelt_out = " ".join(_abbreviations().get(word, word) for word in words).split()
+    return [words] if spelt_out == words else [spelt_out, words]
+
+
+@cache
+def _abbreviations() -> dict[str, str]:
+    listed = read_word_file(DATA / "en" / "abbreviations.toml")
+    meanings = listed.capitals | listed.abbreviations
+    return {_searchable(short): _searchable(meaning) for short, meaning in meanings.items()}
 
 
 def _rarity(info: LabelInfo) -> tuple[int, bool, int]:
@@ -74,8 +91,10 @@ def _texts_of(labels: Sequence[LabelInfo], numbers: Iterable[int]) -> _Texts:
 
 
 def _with_all(words: Sequence[str], texts: _Texts) -> _Texts:
+    """Keep the texts in which each of the words begins a word, so that "uti" does not find "hirsutism"."""
     for word in sorted(set(words), key=len, reverse=True):  # A long word leaves the fewest to try the next on.
-        texts = [entry for entry in texts if word in entry[0]]
+        at_a_start = re.compile(rf"(?<![^\W\d]){re.escape(word)}")
+        texts = [(text, number) for text, number in texts if word in text and at_a_start.search(text)]
     return texts
 
 

@@ -93,10 +93,13 @@ class Queues:
             for queue in connection.scalars(half_loaded).all():
                 _delete_queue(connection, queue)
 
+    def has_decisions(self, queue: int) -> bool:
+        with self._database.reading() as connection:
+            return _has_decisions(connection, queue)
+
     def remove(self, queue: int) -> None:
-        decisions = select(DECISIONS.c.entry).join(ENTRIES, ENTRIES.c.entry == DECISIONS.c.entry)
         with self._database.writing() as connection:
-            if connection.execute(decisions.where(ENTRIES.c.queue == queue).limit(1)).first():
+            if _has_decisions(connection, queue):
                 raise InvalidInput(
                     "QUEUE_HAS_DECISIONS", "A queue with decisions is kept; archive it, or forget its notes."
                 )
@@ -157,6 +160,11 @@ def archived_queue() -> WrongState:
 
 def _no_such_queue() -> NotFound:
     return NotFound("QUEUE_NOT_FOUND", "There is no such queue; it may have been removed.")
+
+
+def _has_decisions(connection: Connection, queue: int) -> bool:
+    decisions = select(DECISIONS.c.entry).join(ENTRIES, ENTRIES.c.entry == DECISIONS.c.entry)
+    return connection.scalar(decisions.where(ENTRIES.c.queue == queue).limit(1)) is not None
 
 
 def _insert(connection: Connection, queue: int, note: CodedNote) -> None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, lru_cache
 
@@ -10,8 +10,10 @@ from exaudit.audit.bill_edits import BillChecker
 from exaudit.book.opening import open_book
 from exaudit.book.spelling import book_key
 from exaudit.calibration.stored import Calibration, read_calibration
-from exaudit.messages import LabelInfo
+from exaudit.messages import Bill, Edit, LabelInfo
 from exaudit.model.bundle import Bundle
+from exaudit.notes.claims.packed import packed_bill
+from exaudit.notes.note import CodedNote, service_date
 from exaudit.release.folder import ModelFolder
 from exaudit.release.retired import retired_codes
 from exaudit.review.book_search import BookSearch
@@ -57,6 +59,14 @@ class CodeLookUp:
         if not keys:
             return LabelPage(problem=f"{label} is not an ICD-10 code, so the book says nothing of it.")
         return page_of(self._book, label if book_key(label) == keys[0] else keys[0], day)
+
+    def edits(self, note: CodedNote, codes: Sequence[str]) -> tuple[Edit, ...]:
+        """Return the book's edits on the codes that a queued note would be billed with."""
+        if not self._book:
+            return ()
+        coded = replace(note, labels=tuple(codes))
+        bill = packed_bill(coded) or Bill(coded.labels)
+        return BillChecker(self._book, self._bundle).check(bill.codes, service_date(note), bill).edits
 
     @cached_property
     def _search(self) -> LabelSearch | BookSearch:

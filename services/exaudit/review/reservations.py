@@ -38,9 +38,12 @@ class Reservations:
             return _lease(connection, entry_id, person)
 
     def release(self, entry_id: int, until: str) -> None:
-        """End the lease that runs to `until`. A later one, such as a reloaded page has taken, is left alone."""
+        """End the lease that runs to `until`. A later one, such as a reloaded page has taken, is left alone.
+
+        It ends as if it had run out, so that another window that has the same note open can renew it.
+        """
         with self._database.writing() as connection:
-            connection.execute(update_of(entry_id).where(ENTRIES.c.reserved_until == until).values(UNRESERVED))
+            connection.execute(update_of(entry_id).where(ENTRIES.c.reserved_until == until).values(reserved_until=""))
 
     def release_all(self, person: str) -> None:
         with self._database.writing() as connection:

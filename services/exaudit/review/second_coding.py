@@ -109,7 +109,7 @@ def dispute_between(first: Entry, second: Entry) -> Dispute:
         for label in entry.outcome.codes
         if code_key(label) not in in_both
     }
-    return Dispute(agreed, dict(sorted(coded_by.items())))
+    return Dispute(agreed, dict(sorted(coded_by.items())), (*first.outcome.evidence, *second.outcome.evidence))
 
 
 def finisher_of(entry: Entry) -> str:

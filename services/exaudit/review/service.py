@@ -43,6 +43,7 @@ class Page:
     rows: list[Row]
     matching: int
     """How many rows there are on all the pages."""
+    has_decisions: bool
     page_size: int
     problem: str
     """Why the model is not getting on with the notes that it has still to score, or empty."""
@@ -128,7 +129,7 @@ class ReviewService:
         queue = self._queues.get(queue_id)
         rows, matching = rows_of(self._database, queue_id, state, order, number, words)
         problem = self._faults.message(queue_id) or self._background.problem
-        return Page(queue, rows, matching, PAGE_SIZE, problem)
+        return Page(queue, rows, matching, self._queues.has_decisions(queue_id), PAGE_SIZE, problem)
 
     def archive_queue(self, queue_id: int, caller: Caller) -> None:
         self._queues.archive(queue_id, by=display_name(caller))

@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { editLine, isSameCode } from "./bill.js";
-import { button, el, fill, keyButton, quiet } from "./dom.js";
+import { button, el, fill, keyButton, oncePerDoubleClick, quiet } from "./dom.js";
 
 const NOTE_TITLES = {
   excludes1: "Excludes1",
@@ -123,7 +123,7 @@ export class BookPanel {
     if (!codes.length) return null;
     const row = (code) => el("li", {}, this.#link(code.code), el("span", {}, code.description), this.#useButton(code));
     const summary = el("summary", {}, title, " ", el("span.quiet", {}, codes.length));
-    return el("details", { open }, summary, el("ul.choices", {}, codes.map(row)));
+    return el("details", { open }, summary, el("ul.book-codes", {}, codes.map(row)));
   }
 
   /** Make a button that turns to a code's page. The focus stays in the panel, though the button goes. */
@@ -139,7 +139,7 @@ export class BookPanel {
     const chosen = this.#chosenLabel;
     if (!this.#onReplace || !billable || isSameCode(code, chosen)) return null;
     const properties = { className: "use", "aria-label": `Use ${code} in place of ${chosen}` };
-    return button("Use", () => this.#onReplace(chosen, code), properties);
+    return button("Use", oncePerDoubleClick(() => this.#onReplace(chosen, code)), properties);
   }
 }
 
@@ -150,7 +150,8 @@ function notesOf({ code, inclusion_terms, notes }) {
   const ordered = Object.keys(NOTE_TITLES).flatMap((kind) => all.filter((note) => note.kind === kind));
   return ordered.map(({ kind, at, lines }) => {
     const place = at !== code && el("span.quiet", {}, ` from ${at}`);
-    const list = el("ul", {}, lines.map((line) => el("li", {}, line)));
+    // The book's line may go on from its title, as in "Code first, if applicable".
+    const list = el("ul", {}, lines.map((line) => el("li", {}, line.replace(/^, /, ""))));
     return el("details", { open: !at.includes("-") }, el("summary", {}, NOTE_TITLES[kind], place), list);
   });
 }

@@ -26,7 +26,7 @@ export function askToConfirm(question, action) {
 
 export function askForReason() {
   return ask("Hold this note", (close) => {
-    const reason = el("input", { maxLength: 256 });
+    const reason = el("input", { required: true, pattern: ".*\\S.*", maxLength: 256 });
     const submit = () => close(reason.value);
     return form(submit, el("label.block", {}, "Reason", reason), el("button.primary", {}, "Hold"));
   });

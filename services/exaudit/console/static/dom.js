@@ -36,6 +36,11 @@ export function keyButton(key, text, onclick, properties = {}) {
   return button([text, keyHint(key)], onclick, { "aria-keyshortcuts": key, ...properties });
 }
 
+/** Wrap a click's handler so that it passes over the second click of a double-click. */
+export function oncePerDoubleClick(onclick) {
+  return (event) => (event.detail > 1 ? undefined : onclick());
+}
+
 export function form(submit, ...children) {
   function onsubmit(event) {
     event.preventDefault();

@@ -17,9 +17,14 @@ export function describeStepBack() {
 }
 
 export async function stepBack() {
-  const { id, undo } = lastStep;
+  const { id, name, undo } = lastStep;
   lastStep = null;
-  const { person } = await post(`api/entries/${id}/reservation`);
-  await saveDecision(id, undo, person);
+  try {
+    const { person } = await post(`api/entries/${id}/reservation`);
+    await saveDecision(id, undo, person);
+  } catch (error) {
+    error.message = `${name}: ${error.message}`;
+    throw error;
+  }
   location.hash = `#/entry/${id}`;
 }

@@ -6,6 +6,8 @@ import { el, fill } from "./dom.js";
 const CUE = 1;
 const MARKED = 2;
 
+const DOUBLE_CLICK_MILLISECONDS = 350;
+
 /**
  * Fill `place` with the `part` of the note that is in view. The chosen code's mentions are marked, with their cues
  * and the `marks` that people made, and those of the other suggested codes are underlined.
@@ -55,10 +57,9 @@ function chosenElement(span, code) {
 }
 
 function otherElement(code, choose) {
-  function onclick() {
-    const endsASelection = !getSelection().isCollapsed;
-    if (!endsASelection) choose(code.label);
-  }
+  // A click may end a drag or begin a double-click, and either of those is meant to select words.
+  const chooseUnlessSelected = () => getSelection().isCollapsed && choose(code.label);
+  const onclick = () => setTimeout(chooseUnlessSelected, DOUBLE_CLICK_MILLISECONDS);
   return el("span.other", { title: code.label, onclick });
 }
 

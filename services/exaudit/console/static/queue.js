@@ -208,7 +208,7 @@ class QueueView {
     this.#report.hidden = !queue.finished;
     this.#archive.hidden = isArchived;
     this.#restore.hidden = !isArchived;
-    this.#remove.hidden = queue.held + queue.finished > 0;
+    this.#remove.hidden = this.#shown.has_decisions;
 
     this.#handingOut.hidden = !this.#mayHandOut;
     fill(this.#assign, `Assign ${count(this.#ticked.size, "note")}`);

@@ -19,7 +19,9 @@ export function whyLocked({ standing }, reservation) {
 export function noticesOn(entry, reservation) {
   const locked = whyLocked(entry, reservation);
   const round = entry.standing.state === "open" && ABOUT_THE_ROUND[entry.round];
+  const others = entry.standing.authors.filter((author) => author !== reservation.person);
   return [
+    !locked && others.length > 0 && el("p.notice", {}, `Begun by ${others.join(" and ")}, whose decisions stand.`),
     locked && el(reservation.refusal ? "p.problem" : "p.notice", {}, locked),
     round && el("p.notice", {}, round),
     entry.standing.is_changed_since_sent && el("p.problem", {}, CHANGED_SINCE_SENT),

@@ -4,10 +4,11 @@ import { get } from "./api.js";
 import { claimPanel } from "./claim.js";
 import { askForCode } from "./code-search.js";
 import { askForReason } from "./dialogs.js";
-import { el, fill, keyButton } from "./dom.js";
+import { el, fill, keyButton, oncePerDoubleClick } from "./dom.js";
 import { codesOf, describeUndo, evidenceFields, isUndecided, marksOf, progressOf, remarkOn } from "./entry.js";
 import { showHistory } from "./history.js";
 import { describeStepBack, rememberStep, stepBack } from "./last-step.js";
+import { followEdits } from "./present-edits.js";
 import { isRefusal, Reservation, takeNext } from "./reservation.js";
 import { untilAnswered } from "./retries.js";
 import { noticesOn, whyLocked } from "./review-notices.js";
@@ -29,24 +30,26 @@ class Review {
   #reservation;
   #workbench;
   #claim;
+  #checkEdits;
   #work = new WorkQueue((error) => this.#recover(error));
   /** The labels whose decisions are on their way to the server. */
   #unsaved = new Set();
   /** How many of the decisions in effect were made on this visit. */
   #madeHere = 0;
-  #undosWaiting = 0;
+  /** How many waiting actions will choose a code once they are saved. Later keys are meant for that code. */
+  #choicesWaiting = 0;
 
   #progress = el("span.state");
   #notices = el("div", { role: "status" });
   #undoText = el("span");
-  #undoButton = keyButton("u", this.#undoText, () => this.#undo(), { className: "wide" });
+  #undoButton = keyButton("u", this.#undoText, oncePerDoubleClick(() => this.#undo()), { className: "wide" });
   #reopenText = el("span");
   #reopenButton = keyButton("o", this.#reopenText, () => this.#work.add(() => this.#reopen()), {
     className: "primary wide",
   });
   #decisionButtons = [
-    keyButton("a", "Accept", () => this.#decide("accept")),
-    keyButton("r", "Reject", () => this.#decide("reject")),
+    keyButton("a", "Accept", oncePerDoubleClick(() => this.#decide("accept"))),
+    keyButton("r", "Reject", oncePerDoubleClick(() => this.#decide("reject"))),
     keyButton("/", "Add", () => this.#addCode()),
     keyButton("h", "Hold", () => this.#hold()),
     keyButton("f", "Finish", () => this.#saveAndLeave("finish"), { className: "primary" }),
@@ -58,6 +61,7 @@ class Review {
     this.#reservation = reservation;
     reservation.onLost = () => this.#showStanding();
     this.#claim = claimPanel(id, entry);
+    this.#checkEdits = followEdits(id, (edits) => this.#workbench.showEdits(edits));
     const history = keyButton("y", "History", () => this.#work.add(() => showHistory(id)));
     this.#workbench = new Workbench(entry.text, {
       bar: this.#bar(),
@@ -96,6 +100,7 @@ class Review {
     const isLocked = Boolean(whyLocked(this.#entry, this.#reservation));
     fill(this.#progress, progressOf(this.#entry));
     fill(this.#notices, noticesOn(this.#entry, this.#reservation));
+    this.#checkEdits(this.#entry);
     this.#claim?.update(this.#entry.standing.codes);
     for (const button of this.#decisionButtons) button.ariaDisabled = isLocked;
     fill(this.#reopenText, this.#entry.standing.state === "open" ? "Take this note" : "Reopen");
@@ -121,8 +126,7 @@ class Review {
 
   #decide(action) {
     if (!this.#mayDecide()) return;
-    // An undo chooses its code once it is saved, and a key that was pressed after it is meant for that code.
-    if (this.#undosWaiting) {
+    if (this.#choicesWaiting) {
       this.#work.add(() => this.#save(action, { label: this.#leaveChosenCode() }));
     } else if (this.#workbench.chosen) {
       const label = this.#leaveChosenCode();
@@ -142,16 +146,16 @@ class Review {
 
   async #addCode() {
     const label = this.#mayDecide() && (await askForCode(this.#entry.service_date));
-    if (label) this.#work.add(() => this.#saveNewCode(label));
+    if (label) this.#addChoosingWork(() => this.#saveNewCode(label));
   }
 
   #replaceCode(oldLabel, newLabel) {
     if (!this.#mayDecide()) return;
     this.#work.add(() => this.#save("reject", { label: oldLabel }));
-    this.#work.add(() => this.#saveNewCode(newLabel));
+    this.#addChoosingWork(() => this.#saveNewCode(newLabel));
   }
 
-  /** Add a code and fetch its evidence. It is chosen, unless the person is at a code that they have still to decide. */
+  /** Add a code, fetch its evidence, and choose it. */
   async #saveNewCode(label) {
     await this.#save(this.#actionToKeep(label), { label });
     // The server stores a code as the model spells it.
@@ -161,14 +165,24 @@ class Review {
     } catch (error) {
       complain(`${storedLabel} is added, but its evidence cannot be shown. ${error.message}`);
     }
-    const chosenLabel = this.#workbench.chosen?.label;
-    this.#show(isUndecided(this.#entry, chosenLabel) ? chosenLabel : storedLabel);
+    this.#show(storedLabel);
+  }
+
+  #addChoosingWork(work) {
+    if (this.#work.isClosed) return;
+    this.#choicesWaiting++;
+    this.#work.add(async () => {
+      await work();
+      this.#choicesWaiting--;
+    });
   }
 
   /** To mark a code's evidence is also to keep the code. */
-  #markEvidence(label, span) {
+  #markEvidence(shownLabel, span) {
     if (!this.#mayDecide()) return;
+    const isChoicePending = this.#choicesWaiting > 0;
     this.#work.add(async () => {
+      const label = isChoicePending ? this.#workbench.chosen.label : shownLabel;
       await this.#save(this.#actionToKeep(label), { label, ...evidenceFields(this.#entry.text, span) });
       this.#show();
     });
@@ -197,12 +211,7 @@ class Review {
   }
 
   #undo() {
-    if (this.#work.isClosed) return;
-    this.#undosWaiting++;
-    this.#work.add(async () => {
-      await this.#nextUndo().run?.();
-      this.#undosWaiting--;
-    });
+    this.#addChoosingWork(() => this.#nextUndo().run?.());
   }
 
   async #undoHere(last) {
@@ -252,7 +261,10 @@ class Review {
     this.#work.addLast(async () => {
       await this.#save(action, details);
       try {
-        await this.#openNext({ id: this.#id, name: this.#name, action, undo: this.#decision("undo") });
+        // A finished second coding may have gone to settling at once, so no undo is promised for it.
+        const canUndo = action === "hold" || this.#entry.round !== "second";
+        const step = { id: this.#id, name: this.#name, action, undo: this.#decision("undo") };
+        await this.#openNext(canUndo ? step : null);
       } catch (error) {
         error.message = `This note is saved, but the next cannot be opened. ${error.message}`;
         throw error;
@@ -287,7 +299,7 @@ class Review {
     if (isRefusal(error) && error.entryId === this.#id) this.#reservation.forget(error.cause.message);
     this.#work.reopen(() => {
       this.#unsaved.clear();
-      this.#undosWaiting = 0;
+      this.#choicesWaiting = 0;
       say("");
       complain(error.message);
       this.#show(this.#firstUndecided(codesOf(this.#entry)));

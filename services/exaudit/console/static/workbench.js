@@ -14,6 +14,7 @@ export class Workbench {
   #list = el("ul.codes", { tabIndex: 0, autofocus: true, role: "listbox", "aria-label": "Codes" });
   #why = el("section.why", { tabIndex: 0, "aria-label": "Precedents" });
   #warnings = el("div.warnings");
+  #editList = el("div", { "aria-live": "polite" });
   #note;
   #book;
   #picker;
@@ -22,6 +23,7 @@ export class Workbench {
   #marksOf;
   #chosenLabel;
   #edits = [];
+  #hasOwnEdits = false;
   codes = [];
 
   /**
@@ -64,17 +66,30 @@ export class Workbench {
   /** Show these codes and the result's warnings. The code `label` is chosen, or else the first. */
   show(codes, result, label = this.#chosenLabel) {
     this.codes = codes;
-    this.#edits = result.edits;
     const warnings = warningsOf(result).map((text) => el("p.problem", {}, text));
     const book = result.book_release && el("p.quiet.book", {}, `Code book: ${result.book_release}`);
-    fill(this.#warnings, book, warnings, editsOf(result));
+    fill(this.#warnings, book, warnings, this.#editList);
+    if (!this.#hasOwnEdits) this.#listEdits(result);
     fill(this.#legend, legend({ hasAssertions: Boolean(result.language), hasMarks: Boolean(this.#marksOf) }));
     const isListed = codes.some((code) => code.label === label);
-    this.choose(isListed ? label : codes[0]?.label);
+    // A person who began to pick words while a code was being added means them for that code.
+    this.choose(isListed ? label : codes[0]?.label, { keepsPicking: true });
   }
 
-  choose(label) {
-    if (label !== this.#chosenLabel) this.#picker.stop();
+  /** Show these edits from now on, in place of any result's. */
+  showEdits(edits) {
+    this.#hasOwnEdits = true;
+    this.#listEdits({ edits });
+    this.#book.show(this.chosen?.label, edits);
+  }
+
+  #listEdits(result) {
+    this.#edits = result.edits;
+    fill(this.#editList, editsOf(result));
+  }
+
+  choose(label, { keepsPicking = false } = {}) {
+    if (label !== this.#chosenLabel && !keepsPicking) this.#picker.stop();
     this.#chosenLabel = label;
     const { chosen } = this;
     fill(this.#why, chosen ? explanationOf(chosen) : quiet("The model suggests no code for this note."));

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 
@@ -125,7 +126,27 @@ def _find_header(lines: list[str], header: Header) -> _HeaderLine:
         if starts := sql_exports.column_starts(next_line):
             titles = sql_exports.cut_into_cells(line, starts) or []
             candidates.append(_HeaderLine(header.fit(titles), position, titles, column_starts=starts))
-    return max(candidates, key=lambda candidate: candidate.fit, default=_HeaderLine(NO_FIT, 0, []))
+    # A note that begins with "Discharge summary" does not make its row the header.
+    of_notes = _lines_of_long_rows(lines)
+    possible = [line for line in candidates if line.position not in of_notes or line.fit.known_names > 1]
+    return max(possible, key=lambda candidate: candidate.fit, default=_HeaderLine(NO_FIT, 0, []))
+
+
+def _lines_of_long_rows(lines: list[str]) -> set[int]:
+    """Return the positions of the lines of each row that has a line break in a cell, and as many cells as the last."""
+    positions: set[int] = set()
+    for separator in SEPARATORS:
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        first_line = 0
+        width_above = 0
+        with suppress(csv.Error):
+            for cells in filter(None, rows):
+                has_line_break = any("\n" in cell or "\r" in cell for cell in cells)
+                if has_line_break and len(cells) == width_above > 1:
+                    positions.update(range(first_line, rows.line_num))
+                first_line = rows.line_num
+                width_above = len(cells)
+    return positions
 
 
 def _split(line: str, separator: str) -> list[str]:
