@@ -149,8 +149,8 @@ def test_keys_after_enter_wait_for_the_search_and_then_reach_the_page(page):
         page.keyboard.type("/e876\nr")
     expect(page.get_by_role("combobox")).to_have_value("e876")
     held[-1].continue_()
-    expect(added(page)).to_have_text("E87.6")
-    expect(row(page, "N17.9")).to_contain_text("Rejected")
+    expect(row(page, "E87.6")).to_contain_text("Rejected")
+    expect(row(page, "N17.9")).to_contain_text("To decide")
 
 
 def test_a_finished_queue_gives_its_report(visit, service, client, claim, tmp_path):

@@ -60,7 +60,7 @@ class LabelSearch:
         for words in _readings(typed):
             unused = _with_all(words, self._unused)
             phrase = " ".join(words)
-            default = f"{phrase}, unspecified"
+            default = (f"{phrase}, unspecified", f"{phrase}, site not specified")
             yield from (number for text, number in unused if text.partition(" ")[2].startswith(default))
             yield from (number for text, number in unused if phrase in text)
             yield from (number for _, number in unused)

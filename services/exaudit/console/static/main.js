@@ -13,6 +13,7 @@ import { showPerson, signInPage } from "./sign-in.js";
 import { complain, say } from "./status.js";
 import { teamPage } from "./team.js";
 import { tryPage } from "./try.js";
+import { dropKeys } from "./type-ahead.js";
 
 const PAGES = {
   try: tryPage,
@@ -30,6 +31,7 @@ async function showPage() {
   const page = Object.hasOwn(PAGES, name) ? name : "try";
   markCurrentTab(page);
   document.querySelector("dialog")?.close();
+  dropKeys();
   complain("");
   say("");
   fill(main, el("div.page", {}, quiet("Loading…")));

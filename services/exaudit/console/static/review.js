@@ -14,6 +14,7 @@ import { untilAnswered } from "./retries.js";
 import { noticesOn, whyLocked } from "./review-notices.js";
 import { saveDecision } from "./saving.js";
 import { complain, say } from "./status.js";
+import { dropKeys, holdKeys, releaseKeys } from "./type-ahead.js";
 import { WorkQueue } from "./work-queue.js";
 import { Workbench } from "./workbench.js";
 
@@ -36,8 +37,6 @@ class Review {
   #unsaved = new Set();
   /** How many of the decisions in effect were made on this visit. */
   #madeHere = 0;
-  /** How many waiting actions will choose a code once they are saved. Later keys are meant for that code. */
-  #choicesWaiting = 0;
 
   #progress = el("span.state");
   #notices = el("div", { role: "status" });
@@ -124,24 +123,15 @@ class Review {
     return labels.find((label) => isUndecided(this.#entry, label) && !this.#unsaved.has(label));
   }
 
+  /** Decide the chosen code, and move at once to the next that needs a decision. */
   #decide(action) {
-    if (!this.#mayDecide()) return;
-    if (this.#choicesWaiting) {
-      this.#work.add(() => this.#save(action, { label: this.#leaveChosenCode() }));
-    } else if (this.#workbench.chosen) {
-      const label = this.#leaveChosenCode();
-      this.#work.add(() => this.#save(action, { label }));
-    }
-  }
-
-  /** Move at once to the next code that needs a decision, and return the label that was chosen. */
-  #leaveChosenCode() {
     const { codes, chosen } = this.#workbench;
-    if (!chosen) return "";
-    this.#unsaved.add(chosen.label);
+    if (!this.#mayDecide() || !chosen) return;
+    const { label } = chosen;
+    this.#unsaved.add(label);
+    this.#work.add(() => this.#save(action, { label }));
     const later = codes.slice(codes.indexOf(chosen));
-    this.#workbench.choose(this.#firstUndecided(later) ?? this.#firstUndecided(codes) ?? chosen.label);
-    return chosen.label;
+    this.#workbench.choose(this.#firstUndecided(later) ?? this.#firstUndecided(codes) ?? label);
   }
 
   async #addCode() {
@@ -168,21 +158,20 @@ class Review {
     this.#show(storedLabel);
   }
 
+  /** Add work that chooses a code once it is saved. Later keys are meant for that code, so they wait. */
   #addChoosingWork(work) {
     if (this.#work.isClosed) return;
-    this.#choicesWaiting++;
+    holdKeys();
     this.#work.add(async () => {
       await work();
-      this.#choicesWaiting--;
+      releaseKeys();
     });
   }
 
   /** To mark a code's evidence is also to keep the code. */
-  #markEvidence(shownLabel, span) {
+  #markEvidence(label, span) {
     if (!this.#mayDecide()) return;
-    const isChoicePending = this.#choicesWaiting > 0;
     this.#work.add(async () => {
-      const label = isChoicePending ? this.#workbench.chosen.label : shownLabel;
       await this.#save(this.#actionToKeep(label), { label, ...evidenceFields(this.#entry.text, span) });
       this.#show();
     });
@@ -224,6 +213,7 @@ class Review {
     await stepBack();
     // This note is being left, so whatever was typed after the undo must not reach it.
     this.#work.dropRest();
+    dropKeys();
   }
 
   /** Take the note, as it is by now. If it is finished or held, withdraw that. */
@@ -299,7 +289,7 @@ class Review {
     if (isRefusal(error) && error.entryId === this.#id) this.#reservation.forget(error.cause.message);
     this.#work.reopen(() => {
       this.#unsaved.clear();
-      this.#choicesWaiting = 0;
+      dropKeys();
       say("");
       complain(error.message);
       this.#show(this.#firstUndecided(codesOf(this.#entry)));

@@ -72,8 +72,7 @@ export class Workbench {
     if (!this.#hasOwnEdits) this.#listEdits(result);
     fill(this.#legend, legend({ hasAssertions: Boolean(result.language), hasMarks: Boolean(this.#marksOf) }));
     const isListed = codes.some((code) => code.label === label);
-    // A person who began to pick words while a code was being added means them for that code.
-    this.choose(isListed ? label : codes[0]?.label, { keepsPicking: true });
+    this.choose(isListed ? label : codes[0]?.label);
   }
 
   /** Show these edits from now on, in place of any result's. */
@@ -88,8 +87,8 @@ export class Workbench {
     fill(this.#editList, editsOf(result));
   }
 
-  choose(label, { keepsPicking = false } = {}) {
-    if (label !== this.#chosenLabel && !keepsPicking) this.#picker.stop();
+  choose(label) {
+    if (label !== this.#chosenLabel) this.#picker.stop();
     this.#chosenLabel = label;
     const { chosen } = this;
     fill(this.#why, chosen ? explanationOf(chosen) : quiet("The model suggests no code for this note."));
