@@ -41,5 +41,5 @@ stubs: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[train,bert,parquet,payment,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[train,bert,parquet,payment,ray,dev]'
 	touch $@

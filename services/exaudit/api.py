@@ -2,13 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
 from datetime import date
 from pathlib import Path
-from typing import Any, Literal, Protocol, Self, TypedDict, TypeVar, Unpack
+from pickle import PicklingError
+from typing import Any, Generic, Literal, Protocol, Self, TypedDict, TypeVar, Unpack
 
-from exaudit.errors import InvalidInput, WrongState
+from exaudit.errors import ExauditError, InvalidInput, WrongState
 from exaudit.messages import AuditRequest, Bill, Result, ScoreRequest
 
 _Request = TypeVar("_Request", bound=ScoreRequest)
@@ -51,10 +52,15 @@ class AuditOptions(ScoreOptions, total=False):
 
 
 class Model:
-    """A model that `load` or `connect` has opened. Threads may share it. Failures raise `ExauditError`."""
+    """A model that `load` or `connect` has opened. Threads may share it. Failures raise `ExauditError`.
 
-    def __init__(self, backend: Backend) -> None:
+    It can be pickled. The copy opens when it is first used, with the secrets of the process that uses it.
+    """
+
+    def __init__(self, backend: Backend, portable: Callable[[], Backend] | None = None) -> None:
+        """`portable` gives what is pickled in the place of a backend that cannot be."""
         self._backend: Backend | None = backend
+        self._portable = portable
 
     def score(self, text: Content, **options: Unpack[ScoreOptions]) -> Result:
         """Return the note's codes, best first, each with the words behind it."""
@@ -63,6 +69,21 @@ class Model:
     def audit(self, text: Content, **options: Unpack[AuditOptions]) -> Result:
         """Score the note, and give each code a verdict and the nearest precedent of each status."""
         return self._open().audit(_request(AuditRequest, text, dict(options), AuditOptions))
+
+    def score_many(
+        self, notes: Iterable[Content | tuple[Content, ScoreOptions]], **options: Unpack[ScoreOptions]
+    ) -> Iterator[Result | ExauditError]:
+        """Score each note when its result is asked for. A bad note has its error in the place of a result.
+
+        A note may be paired with options of its own, such as its ids, which override the shared `options`.
+        """
+        return _Many(ScoreRequest, ScoreOptions, options).answer(notes, lambda request: self._open().score(request))
+
+    def audit_many(
+        self, notes: Iterable[Content | tuple[Content, AuditOptions]], **options: Unpack[AuditOptions]
+    ) -> Iterator[Result | ExauditError]:
+        """Audit each note, in the way that `score_many` scores them."""
+        return _Many(AuditRequest, AuditOptions, options).answer(notes, lambda request: self._open().audit(request))
 
     def close(self) -> None:
         """Let go of the embedded index or the connection."""
@@ -74,6 +95,10 @@ class Model:
         if not self._backend:
             raise WrongState("CLOSED", "The model is closed; load or connect again.")
         return self._backend
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        backend = self._open()
+        return Model, (self._portable() if self._portable else backend,)
 
     def __enter__(self) -> Self:
         return self
@@ -87,6 +112,7 @@ class Model:
 
 def load(folder: str | os.PathLike[str], *, device: Literal["cpu", "cuda"] | None = None) -> Model:
     """Run a model folder's release in this process."""
+    from exaudit.batches.portable import FolderLocation, PortableModel
     from exaudit.engine import Engine
     from exaudit.release.folder import ModelFolder
     from exaudit.settings import read_settings
@@ -94,7 +120,7 @@ def load(folder: str | os.PathLike[str], *, device: Literal["cpu", "cuda"] | Non
     settings = read_settings(device=device)
     engine = Engine(ModelFolder.existing(Path(folder), settings), settings)
     engine.models.get()
-    return Model(engine)
+    return Model(engine, lambda: PortableModel(FolderLocation.of(engine)))
 
 
 def connect(address: str, *, api_key: str | None = None, end_user: str | None = None, timeout: float = 60) -> Model:
@@ -106,7 +132,49 @@ def connect(address: str, *, api_key: str | None = None, end_user: str | None = 
     from exaudit.rpc.connection import Connection
     from exaudit.settings import read_settings
 
-    return Model(Client(Connection(address, read_settings(api_key=api_key, end_user=end_user), timeout)))
+    settings = read_settings(api_key=api_key, end_user=end_user)
+
+    def portable() -> Backend:
+        from exaudit.batches.portable import PortableModel, ServiceLocation
+
+        if api_key:
+            raise PicklingError(
+                "A pickle never holds a key; leave out api_key, and set EXAUDIT_API_KEY in each process."
+            )
+        return PortableModel(ServiceLocation(address, settings.end_user, timeout))
+
+    return Model(Client(Connection(address, settings, timeout)), portable)
+
+
+class _Many(Generic[_Request]):
+    """The options that a batch's notes share. A fault in them is raised at once, since it is no note's own."""
+
+    def __init__(self, kind: type[_Request], allowed: type, options: Mapping[str, Any]) -> None:
+        from exaudit.notes.requests import check_request
+
+        self._kind = kind
+        self._allowed = allowed
+        # Codes may come as an iterator, which the first note would use up.
+        self._options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
+        check_request(_request(kind, "", self._options | {"content_type": ""}, allowed))
+
+    def answer(self, notes: Iterable[Any], call: Callable[[_Request], Result]) -> Iterator[Result | ExauditError]:
+        if isinstance(notes, str | bytes | Mapping):
+            raise TypeError(f"notes must be an iterable of notes, such as a list, not {type(notes).__name__}")
+        return (self._answer_one(note, call) for note in notes)
+
+    def _answer_one(self, note: Any, call: Callable[[_Request], Result]) -> Result | ExauditError:
+        is_paired = isinstance(note, tuple) and len(note) == 2 and isinstance(note[1], Mapping)
+        content, own_options = note if is_paired else (note, {})
+        if not isinstance(content, str | bytes | Mapping):  # such as a table's empty cell
+            kind = type(content).__name__
+            return InvalidInput("INVALID_TEXT", f"A note must be a str, bytes or a mapping, not {kind}.")
+        try:
+            return call(_request(self._kind, content, self._options | dict(own_options), self._allowed))
+        except InvalidInput as error:
+            if error.reason == "UNKNOWN_LABEL" and "labels" not in own_options:
+                raise
+            return InvalidInput(error.reason, error.message)  # without the traceback, which would keep the note alive
 
 
 def _request(kind: type[_Request], text: Content, options: dict[str, Any], allowed: type) -> _Request:
@@ -166,5 +234,8 @@ def _content(text: Content, content_type: str) -> dict[str, Any]:
     if not isinstance(text, Mapping):
         raise TypeError(f"a note must be a str, bytes or a mapping, not {type(text).__name__}")
     if "resourceType" in text:
-        return {"fhir": json.dumps(dict(text))}
+        try:
+            return {"fhir": json.dumps(dict(text))}
+        except (TypeError, ValueError):
+            raise InvalidInput("BAD_FHIR", "The resource holds a value that JSON cannot; give parsed JSON.") from None
     return {"documents": [{"document_id": name, "text": part} for name, part in text.items()]}

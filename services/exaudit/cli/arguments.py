@@ -31,6 +31,8 @@ Wait = Annotated[bool, typer.Option(help="With --server: follow the job until it
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Device = Annotated[DeviceName | None, typer.Option(help="Where the network runs. The default is cpu.")]
 Server = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Call a running service, in place of DIR.")]
+WorkerCount = Annotated[int, typer.Option(min=1, metavar="N", help="Share the notes among this many processes.")]
+Ray = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Share the notes among a Ray cluster's nodes.")]
 
 
 def split_target(words: list[str] | None, server: str | None, *names: str) -> tuple[Path | str, list[str]]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import typer
 
+from exaudit.batches.workers import Workers
 from exaudit.cli.terminal import complain, counter, err
 from exaudit.errors import InvalidInput
 from exaudit.messages import AuditRequest, Bill, Document, Guarantee, Note, Result, ScoreRequest
@@ -63,6 +65,12 @@ class _Group:
         return self.case.claim.columns if self.case else users_own(self.parts[0].columns)
 
 
+@dataclass(frozen=True)
+class _Failure:
+    note_id: str
+    error: InvalidInput
+
+
 def answer_each(
     path: Path,
     reading: Reading,
@@ -70,22 +78,23 @@ def answer_each(
     options: _Request,
     answer: Callable[[_Request], Result],
     writer: Writer,
+    workers: Workers | None = None,
 ) -> None:
     """Answer each note or encounter with the same options, and write the results. Exit 2 if any note failed."""
     totals = _Totals()
     by_claim = bool(reading.claims) and isinstance(options, AuditRequest)
     groups = _read_cases(path, reading) if by_claim else _read_groups(path, reading, encounters)
+    answer_group = partial(_answer, options=options, answer=answer)
+    outcomes = workers.map(answer_group, groups) if workers else map(answer_group, groups)
     with counter("notes") as show_count:
-        for group in groups:
-            outcome = group if isinstance(group, BadNote) else _answer(group, options, answer)
+        for outcome in outcomes:
             if isinstance(outcome, Scored):
                 writer.write(outcome)
                 totals.guarantee = outcome.result.guarantee
                 totals.has_codes |= by_claim or any(part.labels for part in outcome.parts)
             else:
-                error = outcome.as_error()
-                complain(error.message)
-                writer.write_failure("" if isinstance(group, BadNote) else group.note_id, error)
+                complain(outcome.error.message)
+                writer.write_failure(outcome.note_id, outcome.error)
                 totals.failures += 1
             totals.notes += 1
             show_count(totals.notes)
@@ -120,7 +129,9 @@ def warn_of_unmatched(claims_without_note: Sequence[str], notes_without_claim: S
             complain(f"{kind}: {', '.join(ids[:_IDS_NAMED])}{more}.", kind="warning")
 
 
-def _answer(group: _Group, options: _Request, answer: Callable[[_Request], Result]) -> Scored | BadNote:
+def _answer(group: _Group | BadNote, options: _Request, answer: Callable[[_Request], Result]) -> Scored | _Failure:
+    if isinstance(group, BadNote):
+        return _Failure("", group.as_error())
     parts = group.parts
     try:
         note = group.note()
@@ -131,7 +142,7 @@ def _answer(group: _Group, options: _Request, answer: Callable[[_Request], Resul
     except InvalidInput as error:
         if error.reason == "UNKNOWN_LABEL":  # the command's fault, and not the note's
             raise
-        return BadNote(parts[0].source, error)
+        return _Failure(group.note_id, BadNote(parts[0].source, error).as_error())
     # Text that was taken out of markup goes back with the result, since the offsets refer to it.
     documents = note.documents or (Document("", note.text),)
     extracted = tuple(document for document, part in zip(documents, parts, strict=True) if part.extracted)

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from exaudit.cli import changes
-from exaudit.cli.arguments import AsJson, MaybeFolder, Server, Wait, split_target
+from exaudit.cli.arguments import AsJson, MaybeFolder, Ray, Server, Wait, WorkerCount, split_target
 from exaudit.cli.reading import reads_notes
-from exaudit.cli.targets import open_admin, open_engine
+from exaudit.cli.targets import open_admin, open_engine, open_workers
 from exaudit.cli.terminal import complain, print_json, print_table, progress_bars, say
 from exaudit.errors import InvalidInput
 from exaudit.messages import Erased, IndexStatus, Job, JobKind, JobRequest
@@ -22,10 +22,37 @@ app = typer.Typer(no_args_is_help=True, help="Keep the exemplar index.")
 
 
 @app.command()
-def build(words: MaybeFolder = None, server: Server = None, wait: Wait = True, as_json: AsJson = False) -> None:
+def build(
+    words: MaybeFolder = None,
+    server: Server = None,
+    wait: Wait = True,
+    as_json: AsJson = False,
+    workers: WorkerCount = 1,
+    ray: Ray = None,
+) -> None:
     """Build the released model's index again, beside the live one, then swap."""
     target, _ = split_target(words, server)
-    changes.change_release(target, JobKind.REBUILD, wait, as_json)
+    if workers == 1 and ray is None:
+        changes.change_release(target, JobKind.REBUILD, wait, as_json)
+    elif isinstance(target, Path):
+        _build_with_workers(target, workers, ray, as_json)
+    else:
+        raise InvalidInput("BAD_ARGUMENTS", "A service builds in its own worker; give DIR with --workers or --ray.")
+
+
+def _build_with_workers(folder: Path, count: int, ray: str | None, as_json: bool) -> None:
+    from exaudit.admin.jobs.tasks import describe_release
+    from exaudit.batches.with_model import SpreadPasses
+    from exaudit.release.releases import Releases
+
+    with closing(open_engine(folder)) as engine, open_workers(count, ray) as workers, progress_bars() as progress:
+        assert workers
+        index_pages = SpreadPasses(engine, workers).index_pages
+        release = Releases(engine.folder, engine.settings, progress, index_pages=index_pages).rebuild()
+    if as_json:
+        print_json({"model_version": release.model_version, "index_id": release.index_id})
+    else:
+        say(describe_release(release))
 
 
 @app.command()

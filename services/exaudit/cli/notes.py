@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from exaudit.cli.arguments import AsJson, Device, Output, Server, split_target
+from exaudit.api import Backend
+from exaudit.cli.arguments import AsJson, Device, Output, Ray, Server, WorkerCount, split_target
 from exaudit.cli.reading import reads_notes
-from exaudit.cli.targets import open_client, open_engine
+from exaudit.cli.targets import open_client, open_engine, open_portable, open_workers
 from exaudit.errors import InvalidInput
 from exaudit.messages import AuditRequest, Bill, Note, OffsetUnit, Rule, ScoreRequest
 from exaudit.notes.dates import given_date
@@ -54,6 +55,8 @@ def score(
     offset_unit: Offsets = OffsetUnit.CODE_POINT,
     include_exemplars: Exemplars = False,
     nlp_modifier: Modifier = False,
+    workers: WorkerCount = 1,
+    ray: Ray = None,
     reading: Reading = DEFAULT_READING,
 ) -> None:
     """Suggest codes for notes, with the words behind each."""
@@ -66,7 +69,9 @@ def score(
         include_exemplars=include_exemplars,
         model_version=model,
     )
-    _Batch(words, server, device, reading, by_encounter, _output(output, as_json), nlp_modifier).run(request)
+    _Batch(words, server, device, reading, by_encounter, _output(output, as_json), nlp_modifier, workers, ray).run(
+        request
+    )
 
 
 @reads_notes
@@ -89,6 +94,8 @@ def audit(
     offset_unit: Offsets = OffsetUnit.CODE_POINT,
     include_exemplars: Exemplars = False,
     nlp_modifier: Modifier = False,
+    workers: WorkerCount = 1,
+    ray: Ray = None,
     reading: Reading = DEFAULT_READING,
 ) -> None:
     """Suggest codes, with the nearest precedents and a verdict for each."""
@@ -105,7 +112,9 @@ def audit(
         offset_unit=offset_unit,
         include_exemplars=include_exemplars,
     )
-    _Batch(words, server, device, reading, by_encounter, _output(output, as_json), nlp_modifier).run(request)
+    _Batch(words, server, device, reading, by_encounter, _output(output, as_json), nlp_modifier, workers, ray).run(
+        request
+    )
 
 
 def _defaults(service_date: str) -> Note:
@@ -132,6 +141,8 @@ class _Batch:
     by_encounter: bool
     output: Output
     nlp_modifier: bool
+    workers: int
+    ray: str | None
 
     def run(self, request: ScoreRequest) -> None:
         from exaudit.cli.batch import answer_each
@@ -141,8 +152,24 @@ class _Batch:
         if self.output in (Output.TEXT, Output.FHIR):
             request = replace(request, offset_unit=OffsetUnit.CODE_POINT)
         target, (notes,) = split_target(self.words, self.server, "NOTES")
-        backend = open_engine(target, self.device) if isinstance(target, Path) else open_client(target)
-        with closing(backend):
+        with (
+            closing(self._open(target, request)) as backend,
+            open_workers(self.workers, self.ray, self.device) as workers,
+        ):
             writer = writer_for(self.output, isinstance(request, AuditRequest), self.nlp_modifier)
             answer: Any = backend.audit if isinstance(request, AuditRequest) else backend.score
-            answer_each(Path(notes), self.reading, self.by_encounter, request, answer, writer)
+            answer_each(Path(notes), self.reading, self.by_encounter, request, answer, writer, workers)
+
+    def _open(self, target: Path | str, request: ScoreRequest) -> Backend:
+        from exaudit.settings import read_settings
+
+        if self.server and self.ray is not None:
+            raise InvalidInput("BAD_ARGUMENTS", "--ray runs a folder's model on the cluster; give DIR, not --server.")
+        # Ray kills its workers when a job ends, so their copies of an embedded index would stay on the nodes.
+        if self.ray is not None and isinstance(request, AuditRequest) and not read_settings().qdrant_url:
+            raise InvalidInput(
+                "BAD_ARGUMENTS", "An audit on Ray needs a Qdrant server; set EXAUDIT_QDRANT_URL, or use --workers."
+            )
+        if self.workers > 1 or self.ray is not None:
+            return open_portable(target, self.device, request.model_version)
+        return open_engine(target, self.device) if isinstance(target, Path) else open_client(target)

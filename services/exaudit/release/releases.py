@@ -31,13 +31,22 @@ _JOBS_REMEMBERED = 100
 
 class Releases:
     def __init__(
-        self, folder: ModelFolder, settings: Settings, progress: Progress = no_progress, job_id: str = ""
+        self,
+        folder: ModelFolder,
+        settings: Settings,
+        progress: Progress = no_progress,
+        job_id: str = "",
+        index_pages: build.IndexPages = build.index_pages_here,
     ) -> None:
-        """With a `job_id`, a change that this job has made already is not made again."""
+        """With a `job_id`, a change that this job has made already is not made again.
+
+        `index_pages` makes the exemplars of a new index.
+        """
         self._folder = folder
         self._settings = settings
         self._progress = progress
         self._job_id = job_id
+        self._index_pages = index_pages
 
     def add_model(self, model_version: str) -> Release:
         """Index a newly trained model. The folder's first becomes the release; a later one waits to be activated."""
@@ -166,7 +175,7 @@ class Releases:
         return newest if newest and index_number(newest) > newer_than else None
 
     def _create_index(self, model: CodingModel, live: Release | None) -> Index:
-        projection = build.learn_projection(model, self._folder.precedents, self._progress)
+        projection = build.learn_projection(model, self._folder.precedents, self._progress, self._index_pages)
         index_id = self._folder.new_index_id(after=live.index_id if live else None)
         try:
             return Index.create(self._folder.indexes / index_id, model, projection, self._settings)
@@ -177,7 +186,7 @@ class Releases:
     def _finish_index(self, index: Index, model: CodingModel) -> None:
         """Fill the index from its checkpoint on, build its search graph, verify it and calibrate it."""
         precedents = self._folder.precedents
-        build.catch_up(index, model, precedents, self._progress)
+        build.catch_up(index, model, precedents, self._progress, self._index_pages)
         self._progress(LINKING, 0, 1)
         index.build_graph()
         self._progress(LINKING, 1, 1)

@@ -1,0 +1,1 @@
+"""Spreading many notes over several processes, on this machine or on a Ray cluster."""
