@@ -55,7 +55,6 @@ class EncoderBlade(MultiBlade):
 
     centre: Tensor
     scale: Tensor
-    drops_by_batch = False
 
     def __init__(self, embeddings: Tensor, filters: dict[int, int], labels: int, dropout: float, size: int) -> None:
         count = filters[1] // 2
