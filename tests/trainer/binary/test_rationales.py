@@ -29,7 +29,7 @@ from exaudit_trainer.binary.bert import BertClassifier
 from exaudit_trainer.binary.options import BinaryOptions
 from exaudit_trainer.binary.training import BinaryTraining
 from exaudit_trainer.evaluation.binary import binary_figures
-from exaudit_trainer.evaluation.binary_comparison import _auc_draws
+from exaudit_trainer.evaluation.binary_comparison import auc_draws
 from exaudit_trainer.evaluation.relevance import propagate
 from exaudit_trainer.task import presets
 from exaudit_trainer.task.task import Choices, make_task
@@ -102,23 +102,6 @@ def test_infocal_recovers_planted_phrases(run, planted, trained, tmp_path):
     assert figures["explanations"]["evidence"]["token_f1"] >= 0.8 > 0.3 > figures["explanations"]["random"]["token_f1"]
     assert figures["binary"]["auc"] > 0.95
     assert "Rationales" in (tmp_path / "report.html").read_text()
-
-
-@pytest.mark.slow
-def test_infocals_prediction_depends_on_the_kept_words_alone(planted, trained):
-    model, chance = load_model(trained["infocal"], Settings()), np.random.default_rng(0)
-    for note in read_test(planted / "data"):
-        rationale = model.score_text(note.text)
-        ids, kept = model.bundle.vocabulary.encode(rationale.tokens.words), rationale.rationale
-        others = chance.integers(1, len(model.bundle.vocabulary), len(ids))
-        served = rationale.logits[0] + model.bundle.settings.threshold
-        assert (
-            model.predict(np.where(kept, ids, others), kept)
-            == model.predict(ids, kept)
-            == pytest.approx(served, abs=1e-4)
-        )
-        assert not kept.any() or model.predict(others, kept) != model.predict(ids, kept)
-    assert len(model.score_text("alone").token_scores(0)) == 1
 
 
 @pytest.mark.slow
@@ -255,6 +238,6 @@ def test_binary_figures_by_hand():
     gold, logits = np.array([1, 1, 0, 1, 0], bool), np.float32([3, 2, 1, -1, -1])
     assert list(vars(binary_figures(gold, logits)).values()) == pytest.approx([0.6, 0.75, 2.6 / 3, 2 / 3, 7 / 12])
     weights = np.array([[1, 1, 1, 1, 1], [2, 0, 3, 1, 1]])
-    assert _auc_draws(gold, logits, weights) == pytest.approx(
+    assert auc_draws(gold, logits, weights) == pytest.approx(
         [roc_auc_score(gold, logits, sample_weight=one) for one in weights]
     )

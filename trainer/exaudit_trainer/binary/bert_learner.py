@@ -13,7 +13,7 @@ from exaudit.model.binary.bert import ENCODER, PIECES, Chunker, combined_logit
 from exaudit_trainer.binary.bert import load_encoder
 from exaudit_trainer.binary.export import to_onnx
 from exaudit_trainer.binary.learner import MAX_GRADIENT_NORM, BinaryLearner
-from exaudit_trainer.binary.options import BinaryOptions
+from exaudit_trainer.binary.options import DEFAULT_ENCODER, BinaryOptions
 from exaudit_trainer.common.loop import Schedule, Step, descend
 from exaudit_trainer.task.task import Task
 
@@ -30,7 +30,7 @@ PAPER_WIDTH = 768
 class BertLearner(BinaryLearner):
     def __init__(self, task: Task, options: BinaryOptions) -> None:
         super().__init__(task.gold(task.dev)[:, :1])
-        self.model, self._pieces, self.chunk_pieces = load_encoder(options.encoder)
+        self.model, self._pieces, self.chunk_pieces = load_encoder(options.encoder or DEFAULT_ENCODER)
         chunks_of = Chunker(self._pieces, self.chunk_pieces)
         label = task.names[0]
         self._train = [(chunk.ids, label in note.labels) for note in task.train for chunk in chunks_of(note.text)]

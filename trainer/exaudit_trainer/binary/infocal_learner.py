@@ -1,6 +1,7 @@
 """Training InfoCal: its losses, and steering the bottleneck to the share of words that the user wants kept."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,20 +11,21 @@ from torch.nn.functional import softplus
 from torch.nn.utils.rnn import pad_sequence
 
 from exaudit.model.arrays import Floats
-from exaudit.model.binary.infocal import PREDICTOR, SELECTOR
-from exaudit.model.vocabulary import PADDING_ID
+from exaudit.model.vocabulary import PADDING_ID, Vocabulary
+from exaudit.notes.corpus import partition_by_patient
 from exaudit.observability.progress import Progress
 from exaudit_trainer.binary import infocal
-from exaudit_trainer.binary.export import to_onnx
+from exaudit_trainer.binary.infocal import Words
+from exaudit_trainer.binary.infocal_graphs import export_graphs
+from exaudit_trainer.binary.infocal_vectors import WordVectors
 from exaudit_trainer.binary.language_model import LanguageModel
 from exaudit_trainer.binary.learner import MAX_GRADIENT_NORM, BinaryLearner
 from exaudit_trainer.binary.options import BinaryOptions
-from exaudit_trainer.common.dataset import Dataset
+from exaudit_trainer.binary.word_weights import ALL_NOTES, FOLDS, fold_word_weights
 from exaudit_trainer.common.loop import Schedule, Step, descend
-from exaudit_trainer.common.word_vectors import word_vectors
-from exaudit_trainer.task.task import Choices
+from exaudit_trainer.task.task import Task
 
-EPOCHS = 16
+EPOCHS = 8
 PATIENCE = 8
 BATCH_SIZE = 16
 LEARNING_RATE = 2e-3
@@ -40,23 +42,35 @@ NARROWING_SHARE = 0.3
 GAUSSIAN_WEIGHT = 1e-3
 ADVERSARIAL_WEIGHT = 0.03
 LANGUAGE_WEIGHT = 0.5
+DEPARTURE_WEIGHT = 0.2
+"""The selector pays this for departing from the words' weights. Left free, it learns its notes by heart."""
 
 
 class InfoCalLearner(BinaryLearner):
-    bottleneck_weight: Tensor
+    """A note is named by its position among the training notes and then dev's."""
 
-    def __init__(self, train: Dataset, dev: Dataset, words: int, choices: Choices, options: BinaryOptions) -> None:
-        super().__init__(dev.gold.toarray())
-        self._train = train
-        self._dev = dev
-        self._choices = choices
+    bottleneck_weight: Tensor
+    word_weights: Tensor
+    """[FOLDS + 1, words of the vocabulary]"""
+
+    def __init__(self, task: Task, vocabulary: Vocabulary, vectors: WordVectors, options: BinaryOptions) -> None:
+        super().__init__(task.gold(task.dev)[:, :1])
+        tokenizer = task.choices.preset.tokenizer
+        self._ids = [vocabulary.encode(tokenizer(note.text).words) for note in (*task.train, *task.dev)]
+        self._train = range(len(task.train))
+        self._dev = range(len(task.train), len(self._ids))
+        self._gold = task.gold(task.train)[:, 0]
+        train_folds = partition_by_patient(task.train, FOLDS, task.choices.seed)
+        self._folds = np.array(train_folds + [ALL_NOTES] * len(task.dev))
         self._options = options
-        self.embeddings = nn.Embedding(words, choices.preset.embedding_size, PADDING_ID).requires_grad_(False)
-        self.selector = infocal.Selector(self.embeddings)
-        self.predictor = infocal.Predictor(self.embeddings)
-        self.guider = infocal.Reader(self.embeddings, 2 * infocal.FEATURE)
+
+        self.vectors = vectors
+        self.selector = infocal.Selector(vectors.size)
+        self.predictor = infocal.Predictor(vectors.size, len(vocabulary))
+        self.guider = infocal.Reader(vectors.size, 2 * infocal.FEATURE)
         self.discriminator = infocal.make_discriminator()
-        self.language_model = LanguageModel(choices.preset.embedding_size)
+        self.language_model = LanguageModel(vectors.size)
+        self.register_buffer("word_weights", torch.zeros(FOLDS + 1, len(vocabulary)))
         self.register_buffer("bottleneck_weight", torch.tensor(0.01))
 
         rate = options.learning_rate or LEARNING_RATE
@@ -66,48 +80,58 @@ class InfoCalLearner(BinaryLearner):
         self.optimizers = [self._generator_optimizer, self._discriminator_optimizer]
         self.schedule = Schedule(
             stage="InfoCal",
-            examples=len(train),
+            examples=len(task.train),
             batch_size=BATCH_SIZE,
             max_epochs=options.epochs or EPOCHS,
             patience=PATIENCE,
-            seeds=(choices.seed,),
+            seeds=(task.choices.seed,),
             later_epoch_wins_tie=True,
         )
 
+    def prepare(self, work: Path, progress: Progress) -> None:
+        self.vectors.prepare(work, progress)
+
     def pretrain(self, progress: Progress) -> None:
-        words = self.embeddings.num_embeddings
-        vectors = word_vectors(self._train.ids, words, self._choices.preset, self._choices.seed, progress)
-        self.embeddings.weight.copy_(torch.from_numpy(vectors))
+        train = self._ids[: len(self._train)]
+        weights = fold_word_weights(train, self._gold, self._folds[self._train], self.word_weights.shape[1])
+        self.word_weights.copy_(torch.from_numpy(weights))
+        usual_weight = np.mean([np.abs(weights[ALL_NOTES, ids]).mean() for ids in train])
+        self.selector.usual_weight.fill_(float(usual_weight) or 1.0)
+        self.vectors.pretrain(train, progress)
         if self._options.language_model:
-            batches = (ids for _ in range(LANGUAGE_MODEL_EPOCHS) for ids in self._batches(self._train))
-            self.language_model.pretrain(self.embeddings, batches)
+            batches = (notes for _ in range(LANGUAGE_MODEL_EPOCHS) for notes in _batches(self._train))
+            self.language_model.pretrain(map(self._words, batches))
 
     def learn(self, step: Step) -> Tensor:
-        ids = self._padded(self._train, step.examples)
-        is_word = ids != PADDING_ID
-        gold = self._train.targets(step.examples, ids.device)
-        keep_logits = self.selector(ids)
+        words = self._words(step.examples)
+        is_word = words.ids != PADDING_ID
+        gold = words.weights.new_tensor(self._gold[step.examples])
+        keep_logits = self.selector(words)
         kept = infocal.sample_mask(keep_logits) * is_word
-        feature = self.predictor.reader(ids, kept)
-        loss = cross_entropy(self.predictor.head(feature), gold)
+        rationales = self._rationales(step.examples, words, kept > 0.5)
+        feature = self.predictor.reader(rationales.vectors, kept)
+        loss = cross_entropy(self.predictor.classify(feature, rationales, kept), gold)
         bottleneck_weight = self._steer_bottleneck(keep_logits[is_word], step.share_done)
         loss = loss + bottleneck_weight * infocal.bernoulli_divergence(keep_logits[is_word], KEEP_PRIOR).mean()
+        departures = keep_logits - self.selector.salience(words)
+        loss = loss + DEPARTURE_WEIGHT * departures[is_word].var(correction=0)
         if self._options.language_model:
-            penalty = self.language_model.penalty(self.embeddings(ids), kept)
+            penalty = self.language_model.penalty(words.vectors, kept)
             loss = loss + LANGUAGE_WEIGHT * penalty.sum() / is_word.sum()
         if self._options.guider:
-            loss = loss + self._guider_loss(ids, feature, gold)
+            loss = loss + self._guider_loss(words, feature, gold)
         return descend(self._generator_optimizer, loss, MAX_GRADIENT_NORM)
 
-    def _guider_loss(self, ids: Tensor, feature: Tensor, gold: Tensor) -> Tensor:
+    def _guider_loss(self, words: Words, feature: Tensor, gold: Tensor) -> Tensor:
         """Take the discriminator's step, then return the guider's loss plus the predictor's for being told apart."""
-        mean, log_variance = self.guider(ids, (ids != PADDING_ID).float()).chunk(2, dim=1)
+        every_word = (words.ids != PADDING_ID).float()
+        mean, log_variance = self.guider(words.vectors, every_word).chunk(2, dim=1)
         guide = mean + torch.randn_like(mean) * (log_variance / 2).exp()
         on_guide = softplus(-self.discriminator(guide.detach()))
         on_feature = softplus(self.discriminator(feature.detach()))
         descend(self._discriminator_optimizer, (on_guide + on_feature).mean(), MAX_GRADIENT_NORM)
         return (
-            cross_entropy(self.predictor.head(guide), gold)
+            cross_entropy(self.predictor.classify(guide, words, every_word), gold)
             + GAUSSIAN_WEIGHT * infocal.gaussian_divergence(mean, log_variance).mean()
             + ADVERSARIAL_WEIGHT * softplus(-self.discriminator(feature)).mean()
         )
@@ -126,29 +150,36 @@ class InfoCalLearner(BinaryLearner):
 
     def dev_logits(self) -> Floats:
         """Move the selector's cut so that it keeps the wanted share of dev's words, then predict from those."""
-        batches = list(self._batches(self._dev))
-        keep_logits = torch.cat([self.selector(ids)[ids != PADDING_ID] for ids in batches]).cpu().numpy()
-        self.selector.cut += _cut_for_share(keep_logits, self._options.keep_share)
+        keep_logits = []
+        for words in map(self._words, _batches(self._dev)):
+            keep_logits.append(self.selector(words)[words.ids != PADDING_ID])
+        self.selector.cut += _cut_for_share(torch.cat(keep_logits).cpu().numpy(), self._options.keep_share)
         logits = []
-        for ids in batches:
-            kept = (self.selector(ids) >= 0) & (ids != PADDING_ID)
-            logits.append(self.predictor(ids, kept.float()))
+        for notes in _batches(self._dev):
+            words = self._words(notes)
+            kept = (self.selector(words) >= 0) & (words.ids != PADDING_ID)
+            logits.append(self.predictor(self._rationales(notes, words, kept), kept.float()))
         return torch.cat(logits).cpu().numpy()
 
     def export(self) -> dict[str, bytes]:
-        ids = torch.ones(1, 16, dtype=torch.long)
-        return {
-            SELECTOR: to_onnx(self.selector, {"ids": ids}, ["keep_logits"]),
-            PREDICTOR: to_onnx(self.predictor, {"ids": ids, "kept": ids.float()}, ["logit"]),
-        }
+        graphs = export_graphs(self.selector, self.predictor, self.vectors, self.word_weights[ALL_NOTES])
+        return graphs | self.vectors.parts()
 
-    def _batches(self, data: Dataset) -> Iterator[Tensor]:
-        for first in range(0, len(data), BATCH_SIZE):
-            yield self._padded(data, range(len(data))[first : first + BATCH_SIZE])
+    def _words(self, notes: Sequence[int]) -> Words:
+        """Pad some notes into a batch. A training note gets the word weights that were learnt without it."""
+        device = self.word_weights.device
+        ids = pad_sequence([torch.from_numpy(self._ids[note]) for note in notes], batch_first=True).to(device)
+        folds = torch.from_numpy(self._folds[notes]).to(device)
+        return Words(ids, self.vectors.of_notes(notes, ids), self.word_weights[folds[:, None], ids])
 
-    def _padded(self, data: Dataset, examples: Sequence[int]) -> Tensor:
-        notes = [torch.from_numpy(data.ids[example]) for example in examples]
-        return pad_sequence(notes, batch_first=True).to(self.bottleneck_weight.device)
+    def _rationales(self, notes: Sequence[int], words: Words, kept: Tensor) -> Words:
+        """Return a batch as the predictor may read it."""
+        return words._replace(vectors=self.vectors.of_rationales(notes, words.ids, words.vectors, kept))
+
+
+def _batches(notes: range) -> Iterator[range]:
+    for first in range(0, len(notes), BATCH_SIZE):
+        yield notes[first : first + BATCH_SIZE]
 
 
 def _cut_for_share(logits: Floats, share: float) -> float:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from exaudit.model.vocabulary import PADDING_ID
+from exaudit_trainer.binary.infocal import Words
 from exaudit_trainer.binary.learner import MAX_GRADIENT_NORM
 from exaudit_trainer.common.loop import descend
 
@@ -26,14 +27,13 @@ class LanguageModel(nn.Module):
         expected: Tensor = self.expected(earlier.flatten(2))
         return expected
 
-    def pretrain(self, embeddings: nn.Embedding, batches: Iterable[Tensor]) -> None:
+    def pretrain(self, batches: Iterable[Words]) -> None:
         """Learn by negative sampling: each word is scored against another word of its batch."""
         optimizer = torch.optim.Adam(self.parameters(), lr=1e-2)
-        for ids in batches:
-            vectors = embeddings(ids).detach()
-            is_word = ids != PADDING_ID
-            expected = self(vectors)[is_word]
-            actual = vectors[is_word]
+        for words in batches:
+            is_word = words.ids != PADDING_ID
+            expected = self(words.vectors)[is_word]
+            actual = words.vectors[is_word]
             shuffled = actual[torch.randperm(len(actual))]
             true_scores = (expected * actual).sum(dim=1)
             false_scores = (expected * shuffled).sum(dim=1)

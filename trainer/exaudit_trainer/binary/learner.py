@@ -1,6 +1,7 @@
 """What training InfoCal and training BERT have in common. Both keep the epoch with the best AUC on dev."""
 
 from abc import abstractmethod
+from pathlib import Path
 
 from exaudit.errors import WrongState
 from exaudit.model.arrays import Bools, Floats
@@ -23,6 +24,9 @@ class BinaryLearner(Learner):
     @abstractmethod
     def export(self) -> dict[str, bytes]:
         """Return the model's parts of a bundle, by file name."""
+
+    def prepare(self, work: Path, progress: Progress) -> None:
+        """Make what a run needs in the folder `work`, whether it is fresh or resumed."""
 
     def pretrain(self, progress: Progress) -> None:
         """Learn whatever a fresh run needs before its first epoch."""

@@ -11,7 +11,7 @@ class BinaryOptions:
     """The share of a note's words that InfoCal keeps on average, and that BERT's explanations mark."""
     guider: bool = True
     language_model: bool = False
-    encoder: str = DEFAULT_ENCODER
-    """A folder, or a name on Hugging Face's hub."""
+    encoder: str | None = None
+    """A folder, or a name on Hugging Face's hub. Without one, BERT has the default, and InfoCal has word2vec."""
     epochs: int | None = None
     learning_rate: float | None = None

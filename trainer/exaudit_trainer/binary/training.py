@@ -13,14 +13,16 @@ from exaudit.model.loading import load_model
 from exaudit.model.vocabulary import Vocabulary
 from exaudit.observability.progress import Progress, no_progress
 from exaudit.settings import Settings
+from exaudit_trainer.binary.infocal_encoder import EncoderVectors
 from exaudit_trainer.binary.infocal_learner import InfoCalLearner
+from exaudit_trainer.binary.infocal_vectors import Word2VecVectors, WordVectors
 from exaudit_trainer.binary.learner import BinaryLearner
-from exaudit_trainer.binary.options import BinaryOptions
+from exaudit_trainer.binary.options import DEFAULT_ENCODER, BinaryOptions
 from exaudit_trainer.blade.export import export_mismatch
 from exaudit_trainer.common import metrics
 from exaudit_trainer.common.checkpoint import Checkpoint
-from exaudit_trainer.common.dataset import encode
 from exaudit_trainer.common.devices import prepare_torch
+from exaudit_trainer.common.encoder import FrozenEncoder
 from exaudit_trainer.common.logits import logits_of
 from exaudit_trainer.common.loop import train_epochs
 from exaudit_trainer.common.publishing import TrainedModel, TrainingSummary, train_and_publish
@@ -49,6 +51,7 @@ class BinaryTraining:
         require_one_label(task)
         self.task = task.with_all_dev()
         self._options = options
+        self._fingerprints: list[str] = []
         self._settings = settings
         self._progress = progress
         self._dev_gold = self.task.gold(self.task.dev)[:, :1]
@@ -62,8 +65,11 @@ class BinaryTraining:
     def run(self, work: Path, resume: bool) -> TrainedModel:
         """Train the model in the folder `work`, and return it once ONNX Runtime has agreed with PyTorch on it."""
         learner = self._learner.to(self._settings.device)
-        checkpoint = Checkpoint.of_task(self.task, work, self._model_settings.method, self._options)
+        checkpoint = Checkpoint.of_task(
+            self.task, work, self._model_settings.method, self._options, *self._fingerprints
+        )
         saved = checkpoint.load(resume)
+        learner.prepare(work, self._progress)
         if not saved:
             learner.pretrain(self._progress)
         train_epochs(learner, self._progress, checkpoint, saved)
@@ -90,15 +96,22 @@ class BinaryTraining:
         task = self.task
         preset = task.choices.preset
         self._vocabulary = build_vocabulary([note.text for note in task.train], preset)
-        train = encode(task.train, preset.tokenizer, self._vocabulary, task.names)
-        dev = encode(task.dev, preset.tokenizer, self._vocabulary, task.names)
-        return InfoCalLearner(train, dev, len(self._vocabulary), task.choices, self._options)
+        return InfoCalLearner(task, self._vocabulary, self._make_vectors(), self._options)
+
+    def _make_vectors(self) -> WordVectors:
+        if not self._options.encoder:
+            return Word2VecVectors(len(self._vocabulary), self.task.choices)
+        encoder = FrozenEncoder.load(self._options.encoder, self._settings)
+        self._fingerprints.append(encoder.fingerprint)
+        self._model_settings = self._model_settings.model_copy(update={"encoder": encoder.settings})
+        return EncoderVectors(encoder, self.task)
 
     def _make_bert(self) -> BinaryLearner:
         if not find_spec("transformers"):
             raise missing_extra("bert")
         from exaudit_trainer.binary.bert_learner import BertLearner
 
+        self._options = replace(self._options, encoder=self._options.encoder or DEFAULT_ENCODER)
         learner = BertLearner(self.task, self._options)
         self._model_settings = self._model_settings.model_copy(update={"chunk_pieces": learner.chunk_pieces})
         return learner

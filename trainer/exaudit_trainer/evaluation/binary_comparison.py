@@ -43,12 +43,12 @@ def tabulate_binary(task: Task, test: Sequence[CodedNote], contenders: Mapping[s
         threshold = metrics.best_threshold(task.gold(dev)[:, :1], contender.predict(dev).logits)
         logits = contender.predict(test).logits[:, 0] - np.float32(threshold)
         figures = binary_figures(gold, logits)
-        auc = Interval.of(_auc_draws(gold, logits, weights))
+        auc = Interval.of(auc_draws(gold, logits, weights))
         rows.append(BinaryRow(name, auc, figures.auprc, figures.r80, figures.macro_f1, contender.seconds))
     return rows
 
 
-def _auc_draws(gold: Bools, logits: Floats, weights: Ints) -> Draws:
+def auc_draws(gold: Bools, logits: Floats, weights: Ints) -> Draws:
     """Return each resample's AUC: the share of its positive and negative pairs that are in order, with half for a tie.
 
     A resample that lacks one of the classes has no AUC, and is left out.
