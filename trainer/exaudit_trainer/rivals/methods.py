@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from exaudit.model.loading import load_model
@@ -61,7 +62,11 @@ def _train_servable(
     options: BinaryOptions,
 ) -> dict[str, Contender]:
     # These are made first, so that an encoder which cannot be loaded is no late surprise.
-    binary = {name: BinaryTraining(task, name, options, settings, progress) for name in RATIONALES if name in methods}
+    binary = {
+        name: BinaryTraining(task, name, _options_for(name, methods, options), settings, progress)
+        for name in RATIONALES
+        if name in methods
+    }
     if not out:  # state on a server would outlive the temporary folder
         settings = settings.model_copy(update={"qdrant_url": None, "database_url": None})
     trained: dict[str, Contender] = {}
@@ -72,6 +77,11 @@ def _train_servable(
         for name, training in binary.items():
             trained[name] = _train_and_load(training, folder, settings)
     return trained
+
+
+def _options_for(name: str, methods: Collection[str], options: BinaryOptions) -> BinaryOptions:
+    """Beside BERT, InfoCal is the paper's, which reads no encoder."""
+    return replace(options, encoder=None) if name == "infocal" and "bert" in methods else options
 
 
 @contextmanager
