@@ -7,8 +7,8 @@
 2. The review queues hold its text and ids, with the predictions and decisions about it. So may one that is loading.
 3. SQLite's files hold stale copies of rows that it has moved, until they are written anew.
 4. The files that `storage move` has copied to PostgreSQL hold all of the above.
-5. An upload or a run of `train --folds` that was killed has left a copy of its notes, and an evaluation or a
-   report that was killed has left a copy of the vectors.
+5. An upload or a run of `train --folds` that was killed has left a copy of its notes. A run of `train --encoder`, an
+   evaluation or a report that was killed has left vectors of them.
 6. The audit cache holds offsets into it, and distances to it.
 
 `catching_up` clears the indexes, which hold its vectors and logits. It needs the live index, so a running service

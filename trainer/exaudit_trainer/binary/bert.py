@@ -2,7 +2,6 @@
 
 import json
 import os
-from typing import Any
 
 import safetensors.torch
 import torch
@@ -10,10 +9,10 @@ from torch import Tensor, nn
 
 from exaudit.errors import InvalidInput
 from exaudit.model.bundle import Bundle
+from exaudit_trainer.common.encoder_export import load_tokenizer
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 import transformers
-from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
 # A bundle holds the encoder once more in these files, for relevance propagation, which needs gradients.
 WEIGHTS = "weights.safetensors"
@@ -21,8 +20,6 @@ CONFIG = "config.json"
 
 HEAD_SIZES = (2048, 768)
 LONGEST_CHUNK = 512
-CASED_SHARE = 0.01
-"""A vocabulary is cased if more than this share of its pieces have a capital."""
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
@@ -68,7 +65,7 @@ def load_encoder(name: str) -> tuple[BertClassifier, bytes, int]:
         encoder = transformers.AutoModel.from_pretrained(
             name, attn_implementation="eager", dtype=torch.float32, trust_remote_code=False
         )
-        tokenizer = _load_tokenizer(name)
+        tokenizer = load_tokenizer(name)
         # RoBERTa's positions start after its padding's.
         positions = encoder.config.max_position_embeddings - 2 * hasattr(encoder.embeddings, "padding_idx")
         pieces = tokenizer.backend_tokenizer.to_str().encode()
@@ -81,17 +78,3 @@ def load_encoder(name: str) -> tuple[BertClassifier, bytes, int]:
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InvalidInput("ENCODER_NOT_LOADED", f"{name} has no vocabulary; add its vocab.txt or tokenizer.json.")
     return BertClassifier(encoder), pieces, min(LONGEST_CHUNK, positions)
-
-
-def _load_tokenizer(name: str) -> Any:
-    """Load an encoder's tokenizer, and keep case if the vocabulary has capitals and the authors left that unsaid.
-
-    BERT's tokenizer lower-cases unless told not to, and cased encoders such as Bio_ClinicalBERT do not tell it.
-    """
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    lowers_by_default = getattr(tokenizer, "do_lower_case", False) and "do_lower_case" not in get_tokenizer_config(name)
-    pieces = tokenizer.get_vocab().keys() - set(tokenizer.all_special_tokens)
-    is_cased = sum(piece != piece.lower() for piece in pieces) > CASED_SHARE * len(pieces)
-    if lowers_by_default and is_cased:
-        return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False, do_lower_case=False)
-    return tokenizer

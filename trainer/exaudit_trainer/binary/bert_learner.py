@@ -11,10 +11,10 @@ from torch.nn.utils.rnn import pad_sequence
 from exaudit.model.arrays import Floats, Ints
 from exaudit.model.binary.bert import ENCODER, PIECES, Chunker, combined_logit
 from exaudit_trainer.binary.bert import load_encoder
-from exaudit_trainer.binary.export import to_onnx
 from exaudit_trainer.binary.learner import MAX_GRADIENT_NORM, BinaryLearner
 from exaudit_trainer.binary.options import DEFAULT_ENCODER, BinaryOptions
 from exaudit_trainer.common.loop import Schedule, Step, descend
+from exaudit_trainer.common.tracing import to_onnx
 from exaudit_trainer.task.task import Task
 
 EPOCHS = 4

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from exaudit.model.binary.infocal import PREDICTOR, SELECTOR
-from exaudit_trainer.binary.export import to_onnx
 from exaudit_trainer.binary.infocal import Predictor, Selector, Words
 from exaudit_trainer.binary.infocal_vectors import WordVectors
+from exaudit_trainer.common.tracing import to_onnx
 
 EXAMPLE_WORDS = 16
 

@@ -1,10 +1,6 @@
 """Loading a Hugging Face encoder, and exporting it as a graph from word pieces to their vectors."""
 
-import logging
 import os
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +12,7 @@ from exaudit.errors import ExauditError, InvalidInput
 from exaudit.model.bundle import EncoderSettings
 from exaudit.model.onnx_sessions import open_session
 from exaudit.settings import Settings
+from exaudit_trainer.common.tracing import to_onnx
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 import transformers
@@ -53,7 +50,7 @@ class MeanOfLayers(nn.Module):
 def export_encoder(name: str, settings: Settings) -> tuple[bytes, bytes, EncoderSettings]:
     """Return an encoder's graph, its tokenizer's description and its settings. No code of the model's own is run."""
     try:
-        tokenizer = _load_tokenizer(name)
+        tokenizer = load_tokenizer(name)
         pieces = tokenizer.backend_tokenizer.to_str().encode()
         model = _load_model(name)
         # RoBERTa's positions start after its padding's.
@@ -90,7 +87,7 @@ def _load_model(name: str) -> Any:
         )
 
 
-def _load_tokenizer(name: str) -> Any:
+def load_tokenizer(name: str) -> Any:
     """Load an encoder's tokenizer, and keep case if the vocabulary has capitals and the authors left that unsaid.
 
     BERT's tokenizer lower-cases unless told not to, and cased encoders such as Bio_ClinicalBERT do not tell it.
@@ -106,25 +103,11 @@ def _load_tokenizer(name: str) -> Any:
 
 def _trace(module: MeanOfLayers, name: str, longest: int) -> bytes:
     """Export the graph from ids [1, length] to vectors [1, length, size]."""
+    example = {"ids": torch.ones(1, SHORTEST_CHUNK - 1, dtype=torch.long)}
     try:
-        with _quietly():
-            program = torch.onnx.export(
-                module,
-                (torch.ones(1, SHORTEST_CHUNK - 1, dtype=torch.long),),
-                input_names=["ids"],
-                output_names=["vectors"],
-                dynamic_shapes=({1: torch.export.Dim("length", min=1, max=longest)},),
-                verbose=False,
-            )
+        return to_onnx(module, example, ["vectors"], longest)
     except torch.onnx.OnnxExporterError:
         raise _not_loaded(name, "it cannot be exported to ONNX") from None
-    assert program
-    model = program.model_proto
-    # The exporter's notes hold paths of this machine, which would make the model's version depend on it.
-    graph = model.graph
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
-        part.ClearField("metadata_props")
-    return bytes(model.SerializeToString())
 
 
 @torch.no_grad()
@@ -143,13 +126,3 @@ def _check(module: MeanOfLayers, graph: bytes, longest: int, piece_count: int, s
 
 def _not_loaded(name: str, cause: str) -> InvalidInput:
     return InvalidInput("ENCODER_NOT_LOADED", f"The encoder {name} cannot be loaded ({cause}); {_FIX}.")
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.disable(logging.NOTSET)

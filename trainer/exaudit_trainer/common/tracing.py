@@ -25,7 +25,7 @@ def to_onnx(module: nn.Module, example: dict[str, Tensor], outputs: list[str], l
     model = program.model_proto
     # The exporter's notes hold paths of this machine, which would make the model's version depend on it.
     graph = model.graph
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
+    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         part.ClearField("metadata_props")
     return bytes(model.SerializeToString())
 
