@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from exaudit.console.json_api import audit_fields
 from exaudit.messages import Assertion, Cue, Verdict
 from tests.console.steps import MARKUP, load_queue, paste, row
+from tests.console.team_steps import give_name
 from tests.reports.samples import AFFIRMED, DENIED, MOTHERS, PRECEDENTS, TEXT, label_with, scored_with, span_of
 from tests.support import write_jsonl
 
@@ -37,6 +38,7 @@ def test_a_billed_code_that_the_note_denies_is_shown_as_denied(visit, service, t
     text = "😀😀 Known HTN, on lisinopril.\r\nNo evidence of pneumonia."
     page = visit(service, "queues")
     load_queue(page, write_jsonl(tmp_path / "billed.jsonl", {"id": "billed", "text": text, "labels": ["J18.9"]}))
+    give_name(page, "Ada")
     page.get_by_role("link", name="billed").click()
     row(page, "J18.9").click()
     expect(row(page, "J18.9")).to_contain_text("Only denied")

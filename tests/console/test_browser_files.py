@@ -219,10 +219,18 @@ def test_a_preview_sends_only_the_start_of_a_large_file(visit, service, tmp_path
     path = tmp_path / "year.csv"
     path.write_text(table_samples.delimited(["id", "text", "code"], [[n, NOTE * 20, "I10"] for n in range(4000)]))
     page = visit(service, "queues")
-    with page.expect_request("**/api/queues?*") as asked:
-        page.get_by_label("File", exact=True).set_input_files(path)
+    # Chromium does not always tell a test the length of a file that is being sent, so the page records it.
+    page.evaluate("""() => {
+        const send = window.fetch;
+        window.sentSizes = [];
+        window.fetch = (path, options) => {
+            if (options?.body instanceof Blob) window.sentSizes.push(options.body.size);
+            return send(path, options);
+        };
+    }""")
+    page.get_by_label("File", exact=True).set_input_files(path)
     expect(first_notes(page).locator("tbody tr")).to_have_count(5)
-    assert int(asked.value.header_value("content-length")) < path.stat().st_size
+    assert 0 < max(page.evaluate("window.sentSizes")) < path.stat().st_size
 
 
 @pytest.mark.parametrize("name", ["cut.csv", "cut.csv.gz"])
