@@ -64,6 +64,7 @@ def without(fields, *names):
     return {name: value for name, value in fields.items() if name not in names}
 
 
+@pytest.mark.slow
 def test_a_stored_folder_opens_whole(run, answers):
     def printed(*arguments):
         return json.loads(run(*arguments, "--json").out)

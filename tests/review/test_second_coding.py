@@ -92,6 +92,7 @@ def test_the_share_is_drawn_exactly_and_lowering_it_keeps_what_is_begun(shared):
 
 
 @on_sqlite_alone
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_whatever_people_do_each_note_ends_with_one_coding_that_stands(shared, seed):
     chance = random.Random(seed)
