@@ -4,7 +4,14 @@ from collections.abc import Callable, Sequence
 
 from exaudit.audit.auditor import Auditor
 from exaudit.audit.cache import open_cache
-from exaudit.audit.suspects import Suspect, explain_suspect, likeliest_errors, warnings_about
+from exaudit.audit.suspects import (
+    CompareNotes,
+    Suspect,
+    compare_here,
+    explain_suspect,
+    likeliest_errors,
+    warnings_about,
+)
 from exaudit.calibration.stored import read_calibration
 from exaudit.messages import AuditRequest, Result, ScoreRequest
 from exaudit.model import scoring
@@ -45,7 +52,12 @@ class Engine:
         return self.auditor.audit(request)
 
     def find_suspects(
-        self, notes: Sequence[CodedNote], most: int, notify: Callable[[str], None], progress: Progress
+        self,
+        notes: Sequence[CodedNote],
+        most: int,
+        notify: Callable[[str], None],
+        progress: Progress,
+        compare: CompareNotes = compare_here,
     ) -> list[Suspect]:
         """Return the labels of `notes` that are most likely wrong or missing, likeliest first."""
         release = self.folder.release()
@@ -55,7 +67,8 @@ class Engine:
             notify(warning)
         # The index is taken before the long work, so that an index which is held elsewhere is no late surprise.
         with self.indexes.released(release) as index:
-            errors = likeliest_errors(notes, model, read_calibration(index.place), most, progress)
+            by_note = compare(notes, model, read_calibration(index.place))
+            errors = likeliest_errors(by_note, len(notes), most, progress)
             return [explain_suspect(error, self.auditor) for error in errors]
 
     def close(self) -> None:

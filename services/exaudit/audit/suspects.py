@@ -5,7 +5,7 @@ been chosen, so a coded label needs a far smaller chance to be suspect than an u
 """
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -79,14 +79,24 @@ def disagreements(note: CodedNote, model: CodingModel, calibration: Calibration)
     ]
 
 
+CompareNotes = Callable[[Sequence[CodedNote], CodingModel, Calibration], Iterable[list[Disagreement]]]
+"""Gives each note's disagreements, in the order of the notes."""
+
+
+def compare_here(
+    notes: Sequence[CodedNote], model: CodingModel, calibration: Calibration
+) -> Iterator[list[Disagreement]]:
+    return (disagreements(note, model, calibration) for note in notes)
+
+
 def likeliest_errors(
-    notes: Sequence[CodedNote], model: CodingModel, calibration: Calibration, most: int, progress: Progress
+    by_note: Iterable[list[Disagreement]], note_count: int, most: int, progress: Progress
 ) -> list[Disagreement]:
     """Return the `most` disagreements with the highest scores, likeliest first."""
     likeliest: list[Disagreement] = []
-    for done, note in enumerate(notes, start=1):
-        likeliest = heapq.nlargest(most, likeliest + disagreements(note, model, calibration))
-        progress("scoring", done, len(notes))
+    for done, found in enumerate(by_note, start=1):
+        likeliest = heapq.nlargest(most, likeliest + found)
+        progress("scoring", done, note_count)
     return likeliest
 
 

@@ -1,16 +1,15 @@
 """The long passes that need only a model's bundle, done by workers: making exemplars, and looking for suspects."""
 
-import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from exaudit.audit.suspects import Disagreement, Suspect, disagreements, explain_suspect, warnings_about
+from exaudit.audit.suspects import Disagreement, Suspect, disagreements
 from exaudit.batches.portable import CarriedSettings
 from exaudit.batches.workers import Workers
-from exaudit.calibration.stored import Calibration, read_calibration
+from exaudit.calibration.stored import Calibration
 from exaudit.engine import Engine
 from exaudit.errors import NotFound
 from exaudit.index.exemplars import IndexedNote, index_notes
@@ -58,19 +57,12 @@ class SpreadPasses:
         self, notes: Sequence[CodedNote], most: int, notify: Callable[[str], None], progress: Progress
     ) -> list[Suspect]:
         """Return what `Engine.find_suspects` does. The workers score, and this process explains the likeliest."""
-        engine = self._engine
-        release = engine.folder.release()
-        model = engine.models.with_exemplars(release.model_version)
-        model.tokenizer.require_words(notes)
-        for warning in warnings_about(notes, model):
-            notify(warning)
-        with engine.indexes.released(release) as index:
-            compare = self._with_model(partial(_disagreements, read_calibration(index.place)), model)
-            likeliest: list[Disagreement] = []
-            for done, found in enumerate(self._workers.map(compare, notes), start=1):
-                likeliest = heapq.nlargest(most, likeliest + found)
-                progress("scoring", done, len(notes))
-            return [explain_suspect(error, engine.auditor) for error in likeliest]
+        return self._engine.find_suspects(notes, most, notify, progress, self._compare)
+
+    def _compare(
+        self, notes: Sequence[CodedNote], model: CodingModel, calibration: Calibration
+    ) -> Iterator[list[Disagreement]]:
+        return self._workers.map(self._with_model(partial(_disagreements, calibration), model), notes)
 
     def _with_model(
         self, function: Callable[[CodingModel, _Item], _Output], model: CodingModel

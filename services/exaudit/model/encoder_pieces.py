@@ -61,8 +61,8 @@ class Chunk:
     """The pieces of the note that those rows stand for."""
 
 
-class PieceCutter:
-    """An encoder's tokenizer, made from the text of its `tokenizer.json`."""
+class PieceTokenizer:
+    """An encoder's tokenizer, made from the text of its `tokenizer.json`, with the special pieces around a chunk."""
 
     def __init__(self, description: bytes, chunk_pieces: int) -> None:
         try:
@@ -78,6 +78,13 @@ class PieceCutter:
         self._before = framed.ids[:first]
         self._after = framed.ids[last + 1 :]
         self._room = chunk_pieces - len(self._before) - len(self._after)
+
+
+class PieceCutter(PieceTokenizer):
+    """Cuts a note into word pieces, and those into chunks that overlap."""
+
+    def __init__(self, description: bytes, chunk_pieces: int) -> None:
+        super().__init__(description, chunk_pieces)
         self._margin = chunk_pieces // MARGIN_SHARE
 
     def cut(self, text: str) -> Pieces:

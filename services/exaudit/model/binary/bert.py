@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_expit, logsumexp
 
-from exaudit.errors import missing_extra
 from exaudit.language.tokens import Tokens
 from exaudit.model.arrays import Floats, Ints
 from exaudit.model.binary.classifier import Classifier, strongest
 from exaudit.model.bundle import Bundle
+from exaudit.model.encoder_pieces import PieceTokenizer
 from exaudit.model.onnx_sessions import open_session
 from exaudit.model.scored_note import ScoredNote
 from exaudit.model.tokenized_note import TokenizedNote
@@ -30,27 +30,12 @@ class Chunk:
     """Where each piece ends in the note; 0 for the special ones."""
 
 
-class Chunker:
+class Chunker(PieceTokenizer):
     """Cuts a note into chunks of word pieces, each between the special pieces that the encoder expects."""
-
-    def __init__(self, description: bytes, size: int) -> None:
-        try:
-            import tokenizers
-        except ImportError:
-            raise missing_extra("bert") from None
-        self._pieces = tokenizers.Tokenizer.from_buffer(description)
-        self._pieces.no_padding()
-        self._pieces.no_truncation()
-        self._pieces.encode_special_tokens = True  # a note that says "[SEP]" means the text
-        framed = self._pieces.encode("a")
-        first, last = np.flatnonzero(np.logical_not(framed.special_tokens_mask))[[0, -1]]
-        self._before = framed.ids[:first]
-        self._after = framed.ids[last + 1 :]
-        self._room = size - len(self._before) - len(self._after)
 
     def __call__(self, text: str) -> list[Chunk]:
         """Return as few chunks as hold the note. They have equal lengths, so that no short tail counts as a chunk."""
-        encoded = self._pieces.encode(text, add_special_tokens=False)
+        encoded = self._tokenizer.encode(text, add_special_tokens=False)
         pieces = np.array([encoded.ids, [end for _, end in encoded.offsets]], np.int64)
         frame = (len(self._before), len(self._after))
         count = max(math.ceil(len(encoded) / self._room), 1)
