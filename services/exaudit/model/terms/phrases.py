@@ -47,8 +47,12 @@ def stem(word: str, shortest: int = SHORTEST_STEM) -> str:
     return word[: ending.start()] if ending else word
 
 
+def hash_stem(word_stem: str, key: bytes) -> bytes:
+    return hashlib.blake2b(word_stem.encode(), key=key, digest_size=8).digest()
+
+
 def _hash_word(word: str, key: bytes, shortest_stem: int) -> bytes:
-    return hashlib.blake2b(stem(word, shortest_stem).encode(), key=key, digest_size=8).digest()
+    return hash_stem(stem(word, shortest_stem), key)
 
 
 @dataclass(frozen=True)
@@ -78,20 +82,23 @@ def find_phrases(
     """Hash every phrase of a note. `hashed_words` saves hashing the words that it holds."""
     word_hashes = {word: hashed_words.get(word) or _hash_word(word, key, shortest_stem) for word in set(tokens.words)}
     words = np.frombuffer(b"".join(map(word_hashes.__getitem__, tokens.words)), "<u8")
-    clause_goes_on = _clause_goes_on(text, tokens)
+    return join_words(words, clause_goes_on(text, tokens))
 
+
+def join_words(words: Hashes, goes_on: Bools) -> Phrases:
+    """Make a note's phrases from the hashes of its words. `goes_on` says whether each word's clause has another."""
     # Each round adds one word to the phrases of the round before.
     hashes = [words]
     starts = [np.arange(len(words))]
     for last_word in range(MAX_WORDS - 1):
-        can_grow = clause_goes_on[starts[-1] + last_word]
+        can_grow = goes_on[starts[-1] + last_word]
         starts.append(starts[-1][can_grow])
         hashes.append(hashes[-1][can_grow] * _HASH_MULTIPLIER + words[starts[-1] + last_word + 1])
     lengths = np.repeat(np.arange(1, MAX_WORDS + 1), list(map(len, starts)))
     return Phrases(np.concatenate(hashes), np.concatenate(starts), lengths)
 
 
-def _clause_goes_on(text: str, tokens: Tokens) -> Bools:
+def clause_goes_on(text: str, tokens: Tokens) -> Bools:
     """Say for each token whether the next is in its clause. Most gaps are one space, and need no closer look."""
     edges = np.fromiter(chain.from_iterable(tokens.spans), np.int64, 2 * len(tokens.spans))
     gaps = edges[1:-1].reshape(-1, 2)

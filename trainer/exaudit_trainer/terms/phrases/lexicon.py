@@ -3,15 +3,17 @@
 R notes, P phrases, W single words.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import compress
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from exaudit.language.tokens import Tokenizer
-from exaudit.model.arrays import Ints
-from exaudit.model.terms.phrases import MAX_WORDS, find_phrases, stem
+from exaudit.model.arrays import Bools, Ints
+from exaudit.model.terms.phrases import MAX_WORDS, Phrases, clause_goes_on, hash_stem, join_words, stem
 from exaudit.model.terms.phrases_context import Hashes
 from exaudit.observability.progress import Progress, no_progress
 
@@ -38,43 +40,86 @@ class Lexicon:
     """[R, P] How often a note has a phrase."""
 
 
+@dataclass(frozen=True)
+class _StemmedNote:
+    stems: Ints
+    """Each token's position in the list of all stems."""
+    goes_on: Bools
+    """Whether the next token is in the same clause."""
+
+    def phrases(self, stem_hashes: Hashes) -> Phrases:
+        return join_words(stem_hashes[self.stems], self.goes_on)
+
+
 def read_lexicon(texts: Sequence[str], tokenizer: Tokenizer, key: bytes, progress: Progress = no_progress) -> Lexicon:
-    """Read the notes twice: once to choose the phrases, and once to count them."""
+    """Stem the notes, choose the phrases that are in most of them, and count those in each note."""
+    notes, stems = _stem_notes(texts, tokenizer, progress)
+    stem_hashes = np.frombuffer(b"".join(hash_stem(word, key) for word in stems), "<u8")
+    hashes = _commonest([_distinct(note.phrases(stem_hashes).hashes) for note in notes])
 
-    def reading(number: int) -> Iterator[str]:
-        for done, text in enumerate(texts, number * len(texts) + 1):
-            yield text
-            progress(STAGE, done, 2 * len(texts))
-
-    hashes = _commonest([np.unique(find_phrases(text, tokenizer(text), key).hashes) for text in reading(0)])
     lengths = np.zeros(len(hashes), np.int64)
     words = np.zeros((len(hashes), MAX_WORDS), np.int64)
-    stems: dict[str, int] = {}
     phrases_by_note = []
     counts_by_note = []
-    for text in reading(1):
-        tokens = tokenizer(text)
-        found = find_phrases(text, tokens, key)
-        rows = np.searchsorted(hashes, found.hashes).clip(max=len(hashes) - 1)
-        kept = hashes[rows] == found.hashes
-        # A phrase's words are in at least as many notes as it is, so they are kept with it.
-        note_words = zip(tokens.words, kept[found.lengths == 1], strict=True)
-        stem_at = np.array([stems.setdefault(stem(word), len(stems)) if is_kept else 0 for word, is_kept in note_words])
-        rows = rows[kept]
-        lengths[rows] = found.lengths[kept]
-        words[rows] = stem_at[found.tokens[kept]]
-        distinct, counts = np.unique(rows, return_counts=True)
-        phrases_by_note.append(distinct.astype(np.int32))
-        counts_by_note.append(counts.clip(max=MOST_OCCURRENCES).astype(np.uint16))
+    for done, note in enumerate(notes, len(notes) + 1):
+        found = note.phrases(stem_hashes)
+        distinct, firsts, counts = np.unique(found.hashes, return_index=True, return_counts=True)
+        rows, is_kept = _look_up(distinct, hashes)
+        is_new = is_kept & (lengths[rows] == 0)
+        lengths[rows[is_new]] = found.lengths[firsts[is_new]]
+        words[rows[is_new]] = note.stems[found.tokens[firsts[is_new]]]
+        phrases_by_note.append(rows[is_kept].astype(np.int32))
+        counts_by_note.append(counts[is_kept].clip(max=MOST_OCCURRENCES).astype(np.uint16))
+        progress(STAGE, done, 2 * len(notes))
 
-    word_phrases = np.zeros(len(stems), np.int64)
-    word_phrases[words[lengths == 1, 0]] = np.flatnonzero(lengths == 1)
-    bounds = np.cumsum([0, *map(len, phrases_by_note)])
+    # A phrase's words are in at least as many notes as it is, so they are kept with it.
+    word_phrases, is_kept = _look_up(stem_hashes, hashes)
+    position_among_kept = np.cumsum(is_kept) - 1
+    return Lexicon(
+        hashes=hashes,
+        lengths=lengths,
+        words=position_among_kept[words],
+        stems=list(compress(stems, is_kept)),
+        word_phrases=word_phrases[is_kept],
+        occurrences=_as_rows(phrases_by_note, counts_by_note, len(hashes)),
+    )
+
+
+def _stem_notes(texts: Sequence[str], tokenizer: Tokenizer, progress: Progress) -> tuple[list[_StemmedNote], list[str]]:
+    """Return the notes, and all their stems in the order in which they first occur."""
+    stems: dict[str, int] = {}
+
+    @cache
+    def position_of_stem(word: str) -> int:
+        return stems.setdefault(stem(word), len(stems))
+
+    notes = []
+    for done, text in enumerate(texts, 1):
+        tokens = tokenizer(text)
+        positions = np.fromiter(map(position_of_stem, tokens.words), np.int32, len(tokens.words))
+        notes.append(_StemmedNote(positions, clause_goes_on(text, tokens)))
+        progress(STAGE, done, 2 * len(texts))
+    return notes, list(stems)
+
+
+def _distinct(hashes: Hashes) -> Hashes:
+    """Compute `np.unique(hashes)` by sorting, which for a note's hashes is several times as fast."""
+    ordered = np.sort(hashes)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])]
+
+
+def _look_up(wanted: Hashes, hashes: Hashes) -> tuple[Ints, Bools]:
+    """Return where each of `wanted` is in the ascending `hashes`, and whether it is there at all."""
+    rows = np.searchsorted(hashes, wanted).clip(max=len(hashes) - 1)
+    return rows, hashes[rows] == wanted
+
+
+def _as_rows(columns_by_row: Sequence[Ints], values_by_row: Sequence[Ints], width: int) -> csr_array:
+    bounds = np.cumsum([0, *map(len, columns_by_row)])
     if bounds[-1] <= np.iinfo(np.int32).max:
         bounds = bounds.astype(np.int32)  # or SciPy would widen every entry's index to match
-    entries = (np.concatenate(counts_by_note), np.concatenate(phrases_by_note), bounds)
-    occurrences = csr_array(entries, shape=(len(texts), len(hashes)))
-    return Lexicon(hashes, lengths, words, list(stems), word_phrases, occurrences)
+    entries = (np.concatenate(values_by_row), np.concatenate(columns_by_row), bounds)
+    return csr_array(entries, shape=(len(columns_by_row), width))
 
 
 def _commonest(notes: Sequence[Hashes]) -> Hashes:
