@@ -95,8 +95,8 @@ def split_sizes(share: float) -> dict[str, int]:
     return {"train": round(share * TRAIN_NOTES), "dev": max(round(share * DEV_NOTES), FEWEST_DEV_NOTES)}
 
 
-def write_corpus(folder: Path, share: float) -> str:
-    """Write a share of the notes, with all the labels. Return the text of one more note."""
+def write_corpus(folder: Path, share: float) -> None:
+    """Write a share of the notes, with all the labels."""
     generator = Generator()
     folder.mkdir(parents=True)
     rows = (f"{_name(label)}\t{generator.description(label)}\n" for label in range(LABELS))
@@ -107,6 +107,11 @@ def write_corpus(folder: Path, share: float) -> str:
                 text = generator.text(generator.note(labels))
                 note = {"id": f"{split}-{number}", "text": text, "labels": list(map(_name, labels))}
                 print(json.dumps(note), file=file)
+
+
+def unseen_note() -> str:
+    """Return the text of a note like those of the corpus."""
+    generator = Generator()
     (labels,) = generator.labels(1, with_every_label=False)
     return generator.text(generator.note(labels))
 

@@ -1,0 +1,1 @@
+"""Training and scoring on a GPU, beside the same machine's CPU."""
