@@ -10,8 +10,8 @@ from pathlib import Path
 import torch
 
 from benchmarks.cuda.full_size import epoch_minutes
-from benchmarks.rough_search import suggestions
 from benchmarks.scale.measuring import gigabytes, report, time_in_turns
+from benchmarks.suggestions import agreement, joined, suggestions
 from benchmarks.watching import watch_training
 from exaudit.model.blade import Blade
 from exaudit.notes.corpus import read_test
@@ -19,7 +19,6 @@ from exaudit.release.folder import ModelFolder
 from exaudit.settings import Settings
 
 DEVICES = ("cpu", "cuda")
-NOTES_IN_A_LONG_ONE = 7
 
 
 def train(data: Path, out: Path, flags: Sequence[str]) -> None:
@@ -41,13 +40,8 @@ def compare_scoring(out: Path, texts: list[str]) -> None:
     bundle = folder.bundle(folder.release().model_version)
     models = [Blade(bundle, Settings(device=device)) for device in DEVICES]
     on_cpu, on_gpu = (suggestions(model, texts) for model in models)
-    codes = {suggestion[:2] for suggestion in on_cpu | on_gpu}
-    report("Codes with the same evidence on both", f"{len(on_cpu & on_gpu):,} of {len(codes):,}")
-
-    joined = [
-        "\n".join(texts[first : first + NOTES_IN_A_LONG_ONE]) for first in range(0, len(texts), NOTES_IN_A_LONG_ONE)
-    ]
-    for name, notes in (("Scoring a note", texts), (f"Scoring {NOTES_IN_A_LONG_ONE} notes as one", joined)):
+    report("Codes with the same evidence on both", agreement(on_cpu, on_gpu))
+    for name, notes in (("A note", texts), ("A long note", joined(texts))):
         times = time_in_turns(*((model.score_text, notes) for model in models))
         report(name, *(f"{device} {taken}" for device, taken in zip(DEVICES, times, strict=True)))
 

@@ -23,7 +23,9 @@ GROUP = 32
 """ArgMax is not vectorised and ReduceMax is, so the best group of windows is found first, then its best window."""
 
 
-class _Graph:
+class Graph:
+    """An ONNX graph that is being written."""
+
     def __init__(self) -> None:
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
@@ -50,7 +52,7 @@ class _Graph:
 
 def pool_graph(embeddings: Floats, weights: Sequence[Floats], bias: Floats) -> bytes:
     """Build the graph from padded word ids to each filter's largest output before the ReLU, and where that starts."""
-    graph = _Graph()
+    graph = Graph()
     distinct = graph("Unique", "ids", outputs=["distinct", "", "slots"])
     is_common = graph("Less", distinct, COMMON_WORDS)
     common_vectors = graph.constant(embeddings[:COMMON_WORDS])
@@ -70,32 +72,42 @@ def pool_graph(embeddings: Floats, weights: Sequence[Floats], bias: Floats) -> b
         rows = _window_rows(graph, width=weight.shape[1])
         for first in range(0, len(weight), FILTER_BLOCK):
             block = weight[first : first + FILTER_BLOCK]
-            largest, start = _winning_windows(graph, products(block), rows, len(block))
+            largest, start = winning_windows(graph, _window_sums(graph, products(block), rows), len(block))
             maxima.append(largest)
             starts.append(start)
     graph("Add", graph("Concat", *maxima, axis=0), bias, outputs=["maxima"])
     graph("Concat", *starts, axis=0, outputs=["starts"])
-    return graph.serialise("pool", _ints("ids", "tokens"), _floats("maxima", len(bias)), _ints("starts", len(bias)))
+    return graph.serialise("pool", ints("ids", "tokens"), floats("maxima", len(bias)), ints("starts", len(bias)))
 
 
-def _window_rows(graph: _Graph, width: int) -> list[str]:
-    """Find, for each position of a window, the row [groups, GROUP] of the products that it adds.
+def window_starts(graph: Graph, note: str, width: int) -> str:
+    """List the starts [groups, GROUP] of a note's windows.
 
     The last window is repeated to fill the last group; a repeat never wins, since the first of equals does.
     """
-    last = graph("Sub", graph("Size", "slots"), width)
+    last = graph("Sub", graph("Size", note), width)
     filled = graph("Mul", graph("Add", graph("Div", last, GROUP), 1), GROUP)
-    starts = graph("Reshape", graph("Min", graph("Range", 0, filled, 1), last), [-1, GROUP])
+    return graph("Reshape", graph("Min", graph("Range", 0, filled, 1), last), [-1, GROUP])
+
+
+def _window_rows(graph: Graph, width: int) -> list[str]:
+    """Find, for each position of a window, the row [groups, GROUP] of the products that it adds."""
+    starts = window_starts(graph, "slots", width)
     first_rows = graph("Mul", "slots", width)
     return [graph("Add", graph("Gather", first_rows, graph("Add", starts, k)), k) for k in range(width)]
 
 
-def _winning_windows(graph: _Graph, products: str, rows: Sequence[str], filters: int) -> tuple[str, str]:
-    """Sum each window's products. Return each filter's largest sum, and the first window that has it."""
+def _window_sums(graph: Graph, products: str, rows: Sequence[str]) -> str:
+    """Sum each window's products into the outputs [groups, GROUP, filters]."""
     outputs = ""
     for at_position in rows:
-        term = graph("Gather", products, at_position)  # [groups, GROUP, filters]
+        term = graph("Gather", products, at_position)
         outputs = graph("Add", outputs, term) if outputs else term
+    return outputs
+
+
+def winning_windows(graph: Graph, outputs: str, filters: int) -> tuple[str, str]:
+    """Return each filter's largest output, and the first window that has it."""
     group_maxima = graph("ReduceMax", outputs, [1], keepdims=0)
     group = graph("ArgMax", group_maxima, axis=0, keepdims=0)
     members = graph("GatherElements", outputs, graph("Expand", group, [1, GROUP, filters]), axis=0)
@@ -105,15 +117,15 @@ def _winning_windows(graph: _Graph, products: str, rows: Sequence[str], filters:
 
 def head_graph(weight: Floats, bias: Floats) -> bytes:
     """Build the graph from the pooled vector to the global logits, for a weight [C, M]."""
-    graph = _Graph()
+    graph = Graph()
     logits = graph("Gemm", graph("Unsqueeze", "pooled", [0]), weight, bias, transB=1)
     graph("Squeeze", logits, [0], outputs=["logits"])
-    return graph.serialise("head", _floats("pooled", weight.shape[1]), _floats("logits", len(bias)))
+    return graph.serialise("head", floats("pooled", weight.shape[1]), floats("logits", len(bias)))
 
 
 def windows_graph(embeddings: Floats, weights: Sequence[Floats], bias: Floats) -> bytes:
     """Build the graph from the word ids around each focus to each filter's mean over the windows that cover it."""
-    graph = _Graph()
+    graph = Graph()
     vectors = graph("Gather", embeddings, "contexts")
     means = []
     for weight in weights:
@@ -123,12 +135,12 @@ def windows_graph(embeddings: Floats, weights: Sequence[Floats], bias: Floats) -
         mean_window = graph("ReduceMean", graph("Gather", vectors, covering, axis=1), [1], keepdims=0)
         means.append(graph("MatMul", graph("Flatten", mean_window), weight.reshape(len(weight), -1).T))
     graph("Add", graph("Concat", *means, axis=1), bias, outputs=["means"])
-    return graph.serialise("windows", _ints("contexts", "foci", 2 * PADDING + 1), _floats("means", "foci", len(bias)))
+    return graph.serialise("windows", ints("contexts", "foci", 2 * PADDING + 1), floats("means", "foci", len(bias)))
 
 
-def _floats(name: str, *shape: int | str) -> onnx.ValueInfoProto:
+def floats(name: str, *shape: int | str) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
 
 
-def _ints(name: str, *shape: int | str) -> onnx.ValueInfoProto:
+def ints(name: str, *shape: int | str) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, TensorProto.INT64, shape)
