@@ -9,6 +9,7 @@ from functools import cache
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from exaudit.language.tokens import Tokenizer
@@ -42,7 +43,7 @@ class Lexicon:
 
 @dataclass(frozen=True)
 class _StemmedNote:
-    stems: Ints
+    stems: NDArray[np.int32]
     """Each token's position in the list of all stems."""
     goes_on: Bools
     """Whether the next token is in the same clause."""
@@ -105,7 +106,8 @@ def _stem_notes(texts: Sequence[str], tokenizer: Tokenizer, progress: Progress) 
 def _distinct(hashes: Hashes) -> Hashes:
     """Compute `np.unique(hashes)` by sorting, which for a note's hashes is several times as fast."""
     ordered = np.sort(hashes)
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    is_first: Bools = np.append(True, ordered[1:] != ordered[:-1])
+    return ordered[is_first]
 
 
 def _look_up(wanted: Hashes, hashes: Hashes) -> tuple[Ints, Bools]:
@@ -114,7 +116,9 @@ def _look_up(wanted: Hashes, hashes: Hashes) -> tuple[Ints, Bools]:
     return rows, hashes[rows] == wanted
 
 
-def _as_rows(columns_by_row: Sequence[Ints], values_by_row: Sequence[Ints], width: int) -> csr_array:
+def _as_rows(
+    columns_by_row: Sequence[NDArray[np.int32]], values_by_row: Sequence[NDArray[np.uint16]], width: int
+) -> csr_array:
     bounds = np.cumsum([0, *map(len, columns_by_row)])
     if bounds[-1] <= np.iinfo(np.int32).max:
         bounds = bounds.astype(np.int32)  # or SciPy would widen every entry's index to match
