@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
 from datetime import date
+from numbers import Integral
 from pathlib import Path
 from pickle import PicklingError
 from typing import Any, Generic, Literal, Protocol, Self, TypedDict, TypeVar, Unpack
@@ -186,14 +187,14 @@ def _request(kind: type[_Request], text: Content, options: dict[str, Any], allow
 
     if unknown := options.keys() - allowed.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    options = {name: value for name, value in options.items() if value is not None}
     for name in ("labels", "bill"):
-        if isinstance(options.get(name), str):
+        if name in options and (isinstance(options[name], str) or not isinstance(options[name], Iterable)):
             raise InvalidInput("BAD_OPTION", f'{name} must be a list of codes, such as ["I10"].')
-    if options.get("bill") is not None:
+    if "bill" in options:
         options["bill"] = _bill(options["bill"])
-    note = _content(text, options.pop("content_type", "")) | {
-        name: options.pop(name) for name in _NOTE_IDS if name in options
-    }
+    ids = {name: _id(options.pop(name)) for name in _NOTE_IDS if name in options}
+    note = _content(text, options.pop("content_type", "")) | ids
     if service_date := options.pop("service_date", None):
         note["service_date"] = given_date(service_date, "service_date")
     try:
@@ -202,6 +203,11 @@ def _request(kind: type[_Request], text: Content, options: dict[str, Any], allow
         problem = error.errors()[0]
         name = [part for part in problem["loc"] if isinstance(part, str)][-1]
         raise InvalidInput("BAD_OPTION", f"{name} is not valid: {problem['msg']}.") from None
+
+
+def _id(value: object) -> object:
+    """A table often holds its ids as whole numbers."""
+    return str(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
 
 
 def _bill(bill: Iterable[str] | Mapping[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import itertools
 
+import numpy as np
 import pytest
 
 import exaudit
@@ -75,3 +76,13 @@ def test_a_fault_that_is_no_notes_own_is_raised(model):
     model.close()
     with pytest.raises(exaudit.ExauditError, match="closed"):
         next(results)
+
+
+def test_a_tables_cells_serve_as_options(model):
+    empty = {"note_id": None, "patient_id": None, "bill": None}
+    numbered = {"note_id": np.int64(7), "patient_id": 12}
+    rows = [("Known HTN.", options) for options in (empty, numbered, {"bill": float("nan")})]
+    of_empty, of_numbered, refusal = model.audit_many(rows)
+    assert of_empty == model.audit("Known HTN.")
+    assert of_numbered == model.audit("Known HTN.", note_id="7", patient_id="12")
+    assert refusal.message.startswith("bill must be a list of codes")

@@ -34,6 +34,15 @@ def test_copies_audit_beside_the_original_and_leave_nothing(keywords, tmp_path, 
     assert list(scratch.iterdir()) == []
 
 
+def test_a_copy_that_is_dropped_takes_its_index_with_it(keywords, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    copy = copy_of(exaudit.load(keywords))
+    copy.audit(NOTE)
+    (index_copy,) = tmp_path.glob("exaudit-index-copy-*")
+    del copy
+    assert not index_copy.exists()
+
+
 def test_a_copy_opens_only_when_it_is_used(keywords):
     pickled = pickle.dumps(exaudit.load(keywords))
     shutil.rmtree(keywords)

@@ -4,19 +4,38 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pyarrow
 import pytest
 from pyarrow import parquet
 
 from exaudit.batches import ray_data
-from tests.support import EXAUDIT, eventually, free_port
+from tests.support import EXAUDIT, eventually, free_port, write_jsonl
 from tests.support.ray_cluster import RayCluster
 
 
+@pytest.fixture(scope="module")
+def cluster():
+    if sys.platform != "linux":
+        pytest.skip("the test's cluster finds its processes through /proc")
+    with RayCluster(nodes=1) as running:
+        yield running
+
+
+@contextmanager
+def scoring_on(cluster, folder, notes):
+    command = [*EXAUDIT, "score", folder, notes, "--json", "--ray", cluster.address]
+    variables = os.environ | cluster.variables
+    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="the test's cluster finds its processes through /proc")
-def test_a_folder_of_parquet_is_scored_as_by_one_process_though_a_worker_is_killed(run, keywords, tmp_path):
+def test_a_folder_of_parquet_is_scored_as_by_one_process_though_a_worker_is_killed(run, cluster, keywords, tmp_path):
     notes = tmp_path / "notes"
     notes.mkdir()
     for part in "ab":
@@ -25,21 +44,26 @@ def test_a_folder_of_parquet_is_scored_as_by_one_process_though_a_worker_is_kill
     alone = run("score", keywords, notes, "--json")
     assert len(alone.out.splitlines()) == 42
 
-    with RayCluster(nodes=1) as cluster:
-        command = [*EXAUDIT, "score", keywords, notes, "--json", "--ray", cluster.address]
-        variables = os.environ | cluster.variables
-        spread = subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-        try:
-            (worker,) = eventually(cluster.busy_workers, seconds=120)
-            os.kill(worker, signal.SIGKILL)
-            out, err = spread.communicate(timeout=180)
-        finally:
-            spread.kill()
-        logs = cluster.ray_logs()
+    with scoring_on(cluster, keywords, notes) as spread:
+        (worker,) = eventually(cluster.busy_workers, seconds=120)
+        os.kill(worker, signal.SIGKILL)
+        out, err = spread.communicate(timeout=180)
     assert (spread.returncode, out) == (alone.code, alone.out), err
     assert sorted(err.splitlines()) == sorted(alone.err.splitlines())
+    logs = cluster.ray_logs()
     assert "MapBatches" in logs
     assert "Zebedee" not in logs
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_a_run_without_joining_a_cluster_again(cluster, keywords, tmp_path):
+    notes = write_jsonl(tmp_path / "notes.jsonl", *({"text": f"Fever on day {day}. " * 100} for day in range(400)))
+    with scoring_on(cluster, keywords, notes) as spread:
+        spread.stdout.readline()
+        spread.send_signal(signal.SIGINT)
+        _, err = spread.communicate(timeout=60)
+    assert spread.returncode == 130
+    assert [line for line in err.splitlines() if not line.startswith("note: ")] == []
 
 
 def test_a_missing_extra_prints_its_install_command(run, keywords, monkeypatch):

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import tempfile
 from contextlib import closing
 from unittest import mock
 
@@ -10,12 +11,14 @@ import pytest
 
 import exaudit
 from exaudit.batches.processes import TASKS_AHEAD, Processes
+from exaudit.cli.targets import open_workers
 from exaudit.errors import ExauditError, InvalidInput
 from exaudit.index import build
 from exaudit.messages import Provenance
 from exaudit.notes.note import CodedNote
 from exaudit.release.folder import ModelFolder
 from exaudit.release.releases import Releases
+from exaudit.release.shard_copy import SCRATCH_PREFIX
 from exaudit.settings import Settings
 from tests.support import copy_folder, write_jsonl
 
@@ -123,3 +126,10 @@ def test_an_unexpected_failure_comes_in_its_turn_and_quotes_nothing(capfd, proce
 def test_a_worker_that_dies_ends_the_run_with_advice(processes):
     with pytest.raises(ExauditError, match="fewer --workers"):
         list(processes.map(os._exit, [1]))
+
+
+def test_the_index_copies_of_dead_workers_are_removed_at_the_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with open_workers(2, ray=None):
+        (tmp_path / f"{SCRATCH_PREFIX}dead" / "shard").mkdir(parents=True)
+    assert list(tmp_path.iterdir()) == []

@@ -4,7 +4,8 @@ A pickle says where the model is and holds no secret. Each process reads its key
 """
 
 import threading
-from contextlib import ExitStack
+import weakref
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -84,12 +85,17 @@ class ServiceLocation:
 
 
 class PortableModel:
-    """Scores and audits with the model at a location. Its pickle is that location, whether or not it is open."""
+    """Scores and audits with the model at a location. Its pickle is that location, whether or not it is open.
+
+    One that is dropped closes itself, since a pool's task has nowhere to close it, and it may hold a copy of an index.
+    """
 
     def __init__(self, location: FolderLocation | ServiceLocation) -> None:
         self._location = location
         self._opened: _Opened | None = None
+        self._closing = ExitStack()
         self._lock = threading.Lock()
+        weakref.finalize(self, self._closing.close)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PortableModel, (self._location,)
@@ -102,13 +108,12 @@ class PortableModel:
 
     def close(self) -> None:
         with self._lock:
-            if self._opened:
-                self._opened.close()
+            self._closing.close()
             self._opened = None
 
     def _open(self) -> _Opened:
         with self._lock:
-            self._opened = self._opened or self._location.open()
+            self._opened = self._opened or self._closing.enter_context(closing(self._location.open()))
             return self._opened
 
 

@@ -11,6 +11,7 @@ import os
 import re
 import socket
 from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from typing import Any
 
@@ -34,6 +35,7 @@ class RayCluster(Workers):
             raise missing_extra("ray")
         _require_listener(address)
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"  # or a call of Ray's after `close` could start a cluster
         import ray
         import ray.data
 
@@ -53,6 +55,7 @@ class RayCluster(Workers):
         context.enable_progress_bars = False
         context.print_on_execution_start = False
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+        self._running_round = ExitStack()
 
     def _run(self, function: bytes, tasks: Iterator[bytes]) -> Generator[bytes, None, None]:
         import ray
@@ -67,8 +70,9 @@ class RayCluster(Workers):
                     batch_format="pyarrow",
                     num_cpus=1,
                 )
-                for row in replies.iter_rows():
-                    yield row["reply"]
+                with self._running_round:
+                    for row in self._running_round.enter_context(closing(row for row in replies.iter_rows())):
+                        yield row["reply"]
         except (ray.exceptions.RayError, ray.data.exceptions.ExecutionTimeoutError) as error:
             raise Unavailable(
                 "RAY_UNAVAILABLE",
@@ -79,6 +83,7 @@ class RayCluster(Workers):
     def close(self) -> None:
         import ray
 
+        self._running_round.close()  # after Ctrl-C, Ray Data's thread would otherwise outlive the connection
         ray.shutdown()
 
     def _explain(self, error: ExauditError) -> ExauditError:

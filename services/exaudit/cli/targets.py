@@ -73,6 +73,7 @@ def open_workers(count: int, ray: str | None, device: str | None = None) -> Iter
         return
     from exaudit.batches.processes import Processes
     from exaudit.batches.ray_data import RayCluster
+    from exaudit.release.shard_copy import remove_abandoned_copies
     from exaudit.settings import read_settings
 
     settings = read_settings(device=device)
@@ -80,8 +81,11 @@ def open_workers(count: int, ray: str | None, device: str | None = None) -> Iter
         raise InvalidInput("BAD_ARGUMENTS", "--ray uses all of the cluster's free CPUs; leave out --workers.")
     if ray is not None and settings.device != "cpu":
         raise InvalidInput("BAD_ARGUMENTS", "--ray runs on the cluster's CPUs; use the device cpu, or --workers.")
-    with closing(Processes(count, settings.threads) if ray is None else RayCluster(ray)) as workers:
-        yield workers
+    try:
+        with closing(Processes(count, settings.threads) if ray is None else RayCluster(ray)) as workers:
+            yield workers
+    finally:
+        remove_abandoned_copies()  # those of workers that died
 
 
 def _connect(address: str) -> "Connection":

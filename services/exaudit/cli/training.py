@@ -44,8 +44,8 @@ Encoder = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="A folder or a Hugging Face name. BERT's default is Bio_ClinicalBERT. "
-        "InfoCal, and multi-blade when it is trained alone, read it frozen and have none by default.",
+        help="A folder or a Hugging Face name. BERT fine-tunes it, and its default is Bio_ClinicalBERT. "
+        "InfoCal and multi-blade read it frozen, and have none by default. `compare` gives multi-blade none.",
     ),
 ]
 LearningRate = Annotated[float | None, typer.Option(min=1e-8, max=1, help="For InfoCal and BERT.")]
@@ -154,7 +154,7 @@ def _report(trained: "TrainingSummary", out: Path, data: list[Path] | None, read
     if as_json:
         print_json(asdict(trained))
         return
-    made = f"Model {trained.model_version}: {trained.labels:,} labels"
+    made = f"Model {trained.model_version}: {trained.labels:,} label{'' if trained.labels == 1 else 's'}"
     if trained.dev_micro_f1 is None:
         say(f"{made} from the code book alone. It accepts no code until coded notes prove a guarantee.")
     else:

@@ -66,7 +66,9 @@ def test_a_note_is_encoded_once_and_again_only_if_its_file_is_damaged(tmp_path, 
 
 
 def test_a_folder_that_is_no_usable_encoder_is_refused(tmp_path):
-    with pytest.raises(InvalidInput, match="--encoder"):
+    with pytest.raises(InvalidInput, match="there is no such folder"):
+        FrozenEncoder.load(str(tmp_path / "missing"), Settings())
+    with pytest.raises(InvalidInput, match=r"has no config\.json.* --encoder"):
         FrozenEncoder.load(str(tmp_path), Settings())
     save_tiny_encoder(tmp_path)
     longer = {piece: number for number, piece in enumerate([*PIECES, "cough"])}

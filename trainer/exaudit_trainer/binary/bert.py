@@ -4,12 +4,10 @@ import json
 import os
 
 import safetensors.torch
-import torch
 from torch import Tensor, nn
 
-from exaudit.errors import InvalidInput
 from exaudit.model.bundle import Bundle
-from exaudit_trainer.common.encoder_export import load_tokenizer
+from exaudit_trainer.common.pretrained import load_pretrained
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 import transformers
@@ -20,8 +18,6 @@ CONFIG = "config.json"
 
 HEAD_SIZES = (2048, 768)
 LONGEST_CHUNK = 512
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
 
 
 class BertClassifier(nn.Module):
@@ -57,24 +53,6 @@ class BertClassifier(nn.Module):
 
 
 def load_encoder(name: str) -> tuple[BertClassifier, bytes, int]:
-    """Return a classifier on the encoder, its tokenizer's description, and how many pieces a chunk may have.
-
-    No code of the model's own is run.
-    """
-    try:
-        encoder = transformers.AutoModel.from_pretrained(
-            name, attn_implementation="eager", dtype=torch.float32, trust_remote_code=False
-        )
-        tokenizer = load_tokenizer(name)
-        # RoBERTa's positions start after its padding's.
-        positions = encoder.config.max_position_embeddings - 2 * hasattr(encoder.embeddings, "padding_idx")
-        pieces = tokenizer.backend_tokenizer.to_str().encode()
-    except (OSError, ValueError, AttributeError) as error:
-        raise InvalidInput(
-            "ENCODER_NOT_LOADED",
-            f"The encoder {name} cannot be loaded ({str(error).partition('.')[0][:120]}); "
-            "give --encoder a BERT-like model's folder, or its name on a hub that this machine reaches.",
-        ) from None
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise InvalidInput("ENCODER_NOT_LOADED", f"{name} has no vocabulary; add its vocab.txt or tokenizer.json.")
-    return BertClassifier(encoder), pieces, min(LONGEST_CHUNK, positions)
+    """Return a classifier on the encoder, its tokenizer's description, and how many pieces a chunk may have."""
+    pretrained = load_pretrained(name)
+    return BertClassifier(pretrained.model), pretrained.pieces, min(LONGEST_CHUNK, pretrained.positions)

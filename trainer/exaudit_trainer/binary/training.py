@@ -101,7 +101,7 @@ class BinaryTraining:
     def _make_vectors(self) -> WordVectors:
         if not self._options.encoder:
             return Word2VecVectors(len(self._vocabulary), self.task.choices)
-        encoder = FrozenEncoder.load(self._options.encoder, self._settings)
+        encoder = FrozenEncoder.load(self._options.encoder, self._settings, self._progress)
         self._fingerprints.append(encoder.fingerprint)
         self._model_settings = self._model_settings.model_copy(update={"encoder": encoder.settings})
         return EncoderVectors(encoder, self.task)

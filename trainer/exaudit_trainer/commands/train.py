@@ -53,7 +53,7 @@ def train(
 
     with show_progress() as progress:
         if method == "multi-blade":
-            encoder = None if request.encoder is None else FrozenEncoder.load(request.encoder, settings)
+            encoder = None if request.encoder is None else FrozenEncoder.load(request.encoder, settings, progress)
             trained = train_blade(task, out, settings, resume, progress, folds=folds, encoder=encoder)
         else:
             trained = train_binary(BinaryTraining(task, method, options, settings, progress), out, settings, resume)

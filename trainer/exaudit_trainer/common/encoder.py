@@ -53,13 +53,16 @@ class FrozenEncoder:
         self._words = WordEncoder(graph, pieces, encoder, self.fingerprint, settings)
 
     @classmethod
-    def load(cls, name: str, settings: Settings) -> Self:
+    def load(cls, name: str, settings: Settings, progress: Progress = no_progress) -> Self:
         """Load and export the encoder in a folder, or of that name on Hugging Face's hub. Nothing is written."""
         if not find_spec("transformers"):
             raise missing_extra("bert")
+        progress("loading the encoder", 0, 1)
         from exaudit_trainer.common.encoder_export import export_encoder
 
-        return cls(*export_encoder(name, settings), settings)
+        encoder = cls(*export_encoder(name, settings), settings)
+        progress("loading the encoder", 1, 1)
+        return encoder
 
     def vectors(self, text: str, tokens: Tokens, masked: Bools | None = None) -> Floats:
         """Return a vector for each word [words, size], with the words that `masked` marks hidden from the encoder."""
