@@ -3,6 +3,7 @@ import io
 import logging
 import os
 import secrets
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +31,12 @@ for name in Settings.model_fields:
 # The models are tiny, and two test processes share the cores.
 os.environ["EXAUDIT_THREADS"] = "1"
 
-
+WITHOUT_TORCH = """
+import sys
+sys.modules.update(dict.fromkeys(["torch", "onnx", "sklearn", "gensim"]))
+import exaudit.cli
+exaudit.cli.main()
+"""
 SLOW_FIXTURES = {"shared_folder", "browser", "postgres", "redis_server", "stand_in", "qdrant_server"}
 
 
@@ -56,6 +62,7 @@ def pytest_collection():
         return (yield)
     finally:
         gc.freeze()
+        gc.set_threshold(cli.OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
 
 
@@ -91,6 +98,21 @@ def small_corpus(tmp_path_factory):
 def shared_folder(corpus, tmp_path_factory):
     """A trained model folder that tests copy and never change."""
     return made_once(tmp_path_factory, "trained", lambda path: train_tiny(corpus, path))
+
+
+@pytest.fixture(scope="session")
+def shared_book_folder(tmp_path_factory):
+    """A model of the installed code book alone, made where the trainer's libraries cannot be imported.
+
+    What the command printed lies beside it, in `printed.txt`.
+    """
+
+    def make(path):
+        command = [sys.executable, "-c", WITHOUT_TORCH, "train", "--book", "icd10cm", "--out", path / "model"]
+        path.mkdir()
+        (path / "printed.txt").write_bytes(subprocess.run(command, check=True, capture_output=True).stdout)
+
+    return made_once(tmp_path_factory, "book", make) / "model"
 
 
 @pytest.fixture(scope="session")

@@ -1,22 +1,20 @@
 """The console with a model that was made from the code book alone."""
 
-import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.console.calls import client_of, decide, open_first
 from tests.console.steps import paste, row
-from tests.support import EXAUDIT, eventually
+from tests.support import copy_folder, eventually
 from tests.support.processes import Service
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("book") / "model"
-    subprocess.run([*EXAUDIT, "train", "--book", "icd10cm", "--out", folder], check=True, capture_output=True)
+def service(shared_book_folder, tmp_path_factory):
+    folder = copy_folder(shared_book_folder, tmp_path_factory.mktemp("book") / "model")
     with Service(folder) as running:
         yield running
 

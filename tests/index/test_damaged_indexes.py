@@ -19,12 +19,12 @@ def note(tmp_path):
 
 
 @pytest.mark.parametrize("part", ["index.json", "ledger.sqlite", "projection.npy", "shard/edge_config.json"])
-def test_a_damaged_index_is_named_and_can_be_rebuilt(run, folder, note, part):
-    (folder / "indexes" / ModelFolder(folder).release().index_id / part).write_bytes(b"damaged" * 99)
-    assert run("audit", folder, note).refused("exaudit index build")
-    assert run("index", "build", folder).code == 0
-    assert run("audit", folder, note).code == 0
-    assert len(list((folder / "indexes").iterdir())) == 1
+def test_a_damaged_index_is_named_and_can_be_rebuilt(run, small_folder, note, part):
+    (small_folder / "indexes" / ModelFolder(small_folder).release().index_id / part).write_bytes(b"damaged" * 99)
+    assert run("audit", small_folder, note).refused("exaudit index build")
+    assert run("index", "build", small_folder).code == 0
+    assert run("audit", small_folder, note).code == 0
+    assert len(list((small_folder / "indexes").iterdir())) == 1
 
 
 def test_an_index_that_has_lost_its_vectors_does_not_answer(run, folder, note):
@@ -32,15 +32,16 @@ def test_an_index_that_has_lost_its_vectors_does_not_answer(run, folder, note):
     assert run("audit", folder, note).refused("has 0 of its", "exaudit index build")
 
 
-def test_an_index_of_another_model_is_refused(run, two_models, note):
-    folder, second = two_models
+def test_an_index_of_another_model_is_refused(run, small_two_models, note):
+    folder, second = small_two_models
     ModelFolder(folder).release().model_copy(update={"model_version": second}).write(ModelFolder(folder).release_file)
     assert run("audit", folder, note).refused("another model", "exaudit index build")
     assert run("index", "build", folder).code == 0
     assert run("audit", folder, note).code == 0
 
 
-def test_an_index_that_is_held_says_to_use_the_server(run, folder, note):
+def test_an_index_that_is_held_says_to_use_the_server(run, folder, note, monkeypatch):
+    monkeypatch.setattr("exaudit.index.qdrant.edge.HANDOVER_SECONDS", 0)
     with exaudit.load(folder) as holder:
         holder.audit("HTN")
         assert run("audit", folder, note).refused("--server")

@@ -2,8 +2,6 @@
 
 import json
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -15,25 +13,10 @@ from tests.support import copy_folder, write_jsonl
 
 pytestmark = pytest.mark.slow
 
-WITHOUT_TORCH = """
-import sys
-sys.modules.update(dict.fromkeys(["torch", "onnx", "sklearn", "gensim"]))
-import exaudit.cli
-exaudit.cli.main()
-"""
-
 
 @pytest.fixture(scope="module")
-def made(tmp_path_factory):
-    """The folder, and what the command printed. It ran where the trainer's libraries cannot be imported."""
-    folder = tmp_path_factory.mktemp("book") / "model"
-    command = [sys.executable, "-c", WITHOUT_TORCH, "train", "--book", "icd10cm", "--out", folder]
-    return folder, subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
-@pytest.fixture(scope="module")
-def model(made, tmp_path_factory):
-    with exaudit.load(copy_folder(made[0], tmp_path_factory.mktemp("open") / "model")) as opened:
+def model(shared_book_folder, tmp_path_factory):
+    with exaudit.load(copy_folder(shared_book_folder, tmp_path_factory.mktemp("open") / "model")) as opened:
         yield opened
 
 
@@ -41,8 +24,8 @@ def codes(model, text, **options):
     return {label.label for label in model.score(text, **options).labels}
 
 
-def test_training_names_the_edition_and_what_it_lacks(made):
-    _, printed = made
+def test_training_names_the_edition_and_what_it_lacks(shared_book_folder):
+    printed = shared_book_folder.with_name("printed.txt").read_text()
     assert "74,719 labels" in printed
     assert "ICD-10-CM April 2026" in printed
     assert "`exaudit book get` would add" in printed
@@ -93,8 +76,8 @@ def test_a_date_outside_the_book_gets_a_warning(model):
     assert "outside the model's code book" in result.warnings[0]
 
 
-def test_coded_notes_become_precedents_at_once_and_then_prove_a_guarantee(made, tmp_path, run):
-    folder = copy_folder(made[0], tmp_path / "model")
+def test_coded_notes_become_precedents_at_once_and_then_prove_a_guarantee(shared_book_folder, tmp_path, run):
+    folder = copy_folder(shared_book_folder, tmp_path / "model")
     notes = [{"id": note.note_id, "text": note.text, "labels": note.labels} for note in generate_notes(300, seed=3)]
     assert run("index", "add", folder, write_jsonl(tmp_path / "coded.jsonl", *notes)).code == 0
     assert run("index", "calibrate", folder).code == 0

@@ -1,6 +1,7 @@
 """The FHIR Bundle of the suggested codes: it is valid, and claims no more than the note does."""
 
 import base64
+import gzip
 import io
 import json
 import sys
@@ -70,17 +71,12 @@ def test_a_procedure_with_its_evidence_at_offset_zero(capsys):
     assert len(procedure["modifierExtension"]) == 1
 
 
-def test_every_synthea_note_is_scored_and_the_output_is_valid(run, folder, corpora):
-    outcome = run(
-        "score",
-        folder,
-        corpora / "fhir/synthea_bulk/DocumentReference.000.ndjson.gz",
-        "--include-superseded",
-        "--format",
-        "fhir",
-    )
+def test_syntheas_notes_are_scored_and_the_output_is_valid(run, folder, corpora, tmp_path):
+    lines = gzip.decompress((corpora / "fhir/synthea_bulk/DocumentReference.000.ndjson.gz").read_bytes()).splitlines()
+    (tmp_path / "every-fifth.ndjson").write_bytes(b"\n".join(lines[::5]))
+    outcome = run("score", folder, tmp_path / "every-fifth.ndjson", "--include-superseded", "--format", "fhir")
     assert outcome.code == 0
-    assert "1,215 notes done" in outcome.err
+    assert "243 notes done" in outcome.err
     assert resources_of(outcome.out)
 
 

@@ -52,7 +52,7 @@ def steady_audits(address):
     def keep_auditing(space_counts):
         with exaudit.connect(address) as model:
             for spaces in space_counts:
-                if stop.wait(0.1):
+                if stop.wait(0.25):
                     break
                 replies.append(model.audit(EXAMPLE + " " * spaces, top_k=2, exact=True))
 

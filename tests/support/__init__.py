@@ -20,7 +20,6 @@ from exaudit.observability.progress import no_progress
 from exaudit.release.folder import ModelFolder
 from exaudit.release.releases import Releases
 from exaudit.settings import Settings
-from exaudit_trainer.blade.pipeline import train_blade
 from exaudit_trainer.task.presets import PRESETS
 from exaudit_trainer.task.task import Choices, make_task
 
@@ -41,6 +40,8 @@ TINY = replace(
 
 def train_tiny(data, out, settings=None, resume=False, folds=None, **choices):
     """Train a tiny multi-BLADE model into the folder `out`, with its index. Other keywords are `Choices`."""
+    from exaudit_trainer.blade.pipeline import train_blade  # the helpers' own processes would wait for PyTorch
+
     choices = Choices(**{"preset": TINY} | choices)
     task = make_task(read_corpus(data, choices.seed), choices)
     return train_blade(task, out, settings or Settings(threads=1), resume, folds=folds)

@@ -1,6 +1,7 @@
 """Runs the next job, and fails at its Nth write: by dying on the spot, or with a full disk."""
 
 import errno
+import gc
 import itertools
 import os
 import shutil
@@ -31,6 +32,7 @@ NEVER_FAILED = 7
 
 def fail_at_write(folder, settings, number, how):
     """Run in a process of its own, which exits with NEVER_FAILED if the job has fewer writes than `number`."""
+    gc.disable()  # a collection would make this fork copy all of its parent's memory
     writes = itertools.count(1)
     failed = False
 

@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `--help` answers at once.
 """
 
+import gc
 import io
 import os
 import sys
@@ -32,6 +33,9 @@ from exaudit.cli import (
 )
 from exaudit.cli.terminal import complain
 from exaudit.errors import ExauditError
+
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""At Python's own threshold, the garbage collector takes two fifths of the time to open a model with a code book."""
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -78,6 +82,7 @@ def exit_code(error: ExauditError) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     os.umask(0o077)  # for the files that libraries write on our behalf
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # we report its failures ourselves, in one line
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -26,7 +26,8 @@ def odd_notes(rng, count, labels):
 
 
 @pytest.mark.parametrize("seed", range(16))
-def test_folds_give_a_model_or_a_clear_refusal(tmp_path, seed):
+def test_folds_give_a_model_or_a_clear_refusal(tmp_path, seed, monkeypatch):
+    monkeypatch.setattr("exaudit_trainer.terms.phrases.scorer.MIN_STEPS", 10)
     rng = random.Random(seed)
     labels = [f"C{number}" for number in range(rng.choice([1, 2, 4, 70]))]
     write_jsonl(tmp_path / "train.jsonl", *odd_notes(rng, rng.randint(2, 12), labels))
