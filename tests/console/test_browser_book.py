@@ -1,6 +1,5 @@
 """The console with a model that was made from the code book alone."""
 
-
 import pytest
 from playwright.sync_api import expect
 
