@@ -27,7 +27,11 @@ def cluster():
 def scoring_on(cluster, folder, notes):
     command = [*EXAUDIT, "score", folder, notes, "--json", "--ray", cluster.address]
     variables = os.environ | cluster.variables
-    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # Tests that run as a shell's background job would pass on that Ctrl-C is ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with subprocess.Popen(command, env=variables, **pipes) as process:
+        signal.signal(signal.SIGINT, before)
         try:
             yield process
         finally:

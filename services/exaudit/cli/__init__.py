@@ -85,6 +85,7 @@ def main() -> None:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     os.umask(0o077)  # for the files that libraries write on our behalf
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # we report its failures ourselves, in one line
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or NumPy's idle threads would spin, and hold the cores
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack a note's characters
     try:

@@ -49,7 +49,7 @@ def model(request, tmp_path_factory):
     options = BinaryOptions(epochs=1, encoder=request.param)
     encoder = request.param and tiny_encoder()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(FrozenEncoder, "load", lambda name, settings: encoder)
+        patch.setattr(FrozenEncoder, "load", lambda name, settings, progress: encoder)
         trained = BinaryTraining(task, "infocal", options, Settings(threads=1), no_progress).run(work, resume=False)
     bundle = write_bundle(work, trained.content)
     assert bool(bundle.settings.encoder) == bool(request.param)

@@ -155,7 +155,7 @@ def test_erasure_reaches_the_vectors_of_an_unfinished_run(run, notes, trained, t
 
 
 def test_the_flag_gives_a_model_that_is_served_without_torch(run, notes, tmp_path, monkeypatch):
-    monkeypatch.setattr(FrozenEncoder, "load", lambda name, settings: {"tiny": tiny_encoder()}[name])
+    monkeypatch.setattr(FrozenEncoder, "load", lambda name, settings, progress: {"tiny": tiny_encoder()}[name])
     monkeypatch.setitem(PRESETS, "default", QUICK)
     assert run("train", notes, "--out", tmp_path, "--encoder", "tiny", "--epochs", 1, "--fine-tune-epochs", 1).code == 0
     script = (

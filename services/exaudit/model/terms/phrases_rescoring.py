@@ -27,8 +27,9 @@ class Correction:
     output_bias: Floats
 
     def __call__(self, features: Floats) -> Floats:
-        hidden = np.maximum(features.clip(*self.limits) @ self.hidden_weights + self.hidden_bias, 0)
-        correction: Floats = hidden @ self.output_weights + self.output_bias
+        # `@` would wake OpenBLAS's threads, which then spin on every other core for longer than a note takes.
+        hidden = np.einsum("mf,fh->mh", features.clip(*self.limits), self.hidden_weights) + self.hidden_bias
+        correction: Floats = np.einsum("mh,h->m", np.maximum(hidden, 0), self.output_weights) + self.output_bias
         return correction
 
 
